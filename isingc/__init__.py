@@ -1,0 +1,1 @@
+"""isingc: an optimising compiler for Ising machines."""
