@@ -1,0 +1,51 @@
+"""A spin model as arrays, and its ways to and from dimod."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isingc.errors import InputError
+from isingc.hardware.graphs import Floats, Graph, Ints
+
+
+class Ising(NamedTuple):
+    """The energy `offset + h @ s + sum(j * s[first] * s[second])`."""
+
+    h: Floats
+    first: Ints
+    second: Ints
+    j: Floats
+    offset: float
+
+    @classmethod
+    def from_bqm(cls, bqm: Any) -> "Ising":
+        """Spins follow `bqm.variables`. Couplers are sorted, lower end first; those of zero bias are left out."""
+        import dimod
+
+        # A copy in float64: float32 biases would round when they change vartype.
+        spin = dimod.BinaryQuadraticModel(bqm, dtype=np.float64).change_vartype(dimod.SPIN)
+        h, (rows, columns, j), offset = spin.to_numpy_vectors(list(bqm.variables))
+        if not np.isfinite(np.abs(h).sum() + np.abs(j).sum() + offset):
+            raise InputError("the model has a bias that is infinite or not a number")
+        first, second = np.sort([rows, columns], axis=0).astype(np.int64)
+        kept = np.lexsort([second, first])
+        kept = kept[j[kept] != 0]
+        return cls(h, first[kept], second[kept], j[kept], float(offset))
+
+    def to_bqm(self, labels: Sequence[Hashable]) -> Any:
+        import dimod
+
+        return dimod.BinaryQuadraticModel.from_numpy_vectors(
+            self.h, (self.first, self.second, self.j), self.offset, dimod.SPIN, variable_order=labels
+        )
+
+    def graph(self) -> Graph:
+        return Graph.from_edges(len(self.h), self.first, self.second)
+
+    def scaled(self, factor: float) -> "Ising":
+        return self._replace(h=self.h * factor, j=self.j * factor, offset=self.offset * factor)
+
+    def sum_at_spins(self, per_coupler: Floats) -> Floats:
+        ends = np.concatenate([self.first, self.second])
+        return np.bincount(ends, np.tile(per_coupler, 2), minlength=len(self.h)).astype(np.float64)

@@ -1,0 +1,68 @@
+"""What an embedding costs, as plain data."""
+
+from collections.abc import Hashable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class EmbeddingReport:
+    target: str
+    topology: str
+    method: str
+    variables: int
+    qubits: int
+    chip_qubits: int
+    max_chain: int
+    mean_chain: float
+    chain_lengths: dict[int, int]  # how many chains have each length
+    chain_strength: str  # "proved", "torque" or "fixed"
+    max_chain_coupling: float  # in logical spin units
+    unproved_chains: int  # those that the proof does not keep whole in ground states
+    scale: float  # physical energy per logical energy
+    scale_limit: str | None  # which quantity is at the end of its range
+    scale_variable: Hashable | None  # and whose chain it is on
+    noise: float  # the assumed standard deviation of a physical bias
+
+    @property
+    def guarantee(self) -> str:
+        """What the chain strength promises, or what it gives up."""
+        if not self.unproved_chains:
+            return "no chain breaks in a ground state"
+        return (
+            f"{self.unproved_chains:,} of {self.variables:,} chains are below the proved bound, "
+            "so a ground state may unembed to a wrong answer"
+        )
+
+    @property
+    def resolution(self) -> float:
+        """The logical energy difference that is as large as the noise on one bias."""
+        return self.noise / self.scale
+
+    def to_dict(self) -> dict[str, Any]:
+        """Ready for `json.dumps`, and the same after a round trip."""
+        variable = self.scale_variable
+        return asdict(self) | {
+            "chain_lengths": {str(length): count for length, count in self.chain_lengths.items()},
+            "scale_variable": variable if isinstance(variable, str | int | None) else str(variable),
+            "guarantee": self.guarantee,
+            "resolution": self.resolution,
+        }
+
+    def rows(self) -> list[tuple[str, str]]:
+        cause = f", set by a {self.scale_limit} of {self.scale_variable}" if self.scale_limit else ""
+        return [
+            ("chip", f"{self.target} ({self.topology})"),
+            ("qubits", f"{self.qubits:,} of {self.chip_qubits:,} ({self.qubits / self.chip_qubits:.1%})"),
+            ("chains", f"longest {self.max_chain}, mean {self.mean_chain:.2f}"),
+            ("chain lengths", ", ".join(f"{count} of {length}" for length, count in self.chain_lengths.items())),
+            ("method", self.method),
+            ("chain strength", f"{self.chain_strength}, up to {self.max_chain_coupling:.4g}: {self.guarantee}"),
+            ("scale", f"{self.scale:.3g}{cause}"),
+            ("noise", f"{self.noise:g} (assumed), or {self.resolution:.3g} in logical energy"),
+        ]
+
+    def __str__(self) -> str:
+        from tabulate import tabulate
+
+        return tabulate(self.rows(), tablefmt="plain", disable_numparse=True)

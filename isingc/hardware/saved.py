@@ -1,0 +1,69 @@
+"""Chains that the user keeps: writing them, reading them back, and placing them on a chip."""
+
+import json
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from isingc.errors import EmbeddingError, InputError
+from isingc.files import PathLike, replacing
+from isingc.hardware.graphs import FREE, Ints
+from isingc.hardware.targets import Target, read_json
+
+Chains = Mapping[Hashable, Iterable[Hashable]]
+
+FORMAT = "isingc-embedding"
+VERSION = 1
+
+
+def save_chains(chains: Chains, target: Target, path: PathLike) -> None:
+    from dimod.variables import serialize_variable
+
+    try:
+        pairs = [serialize_variable((label, tuple(chain))) for label, chain in chains.items()]
+        text = json.dumps({"format": FORMAT, "version": VERSION, "target": target.name, "chains": pairs})
+        faithful = _chains_from(json.loads(text)["chains"]) == {label: tuple(chain) for label, chain in chains.items()}
+    except (TypeError, ValueError):
+        faithful = False
+    if not faithful:
+        raise InputError(f"cannot write {path}: labels must be strings, numbers or tuples of these")
+    with replacing(path) as scratch:
+        scratch.write_text(text + "\n", encoding="utf-8")
+
+
+def load_chains(path: PathLike) -> Chains:
+    saved = read_json(path)
+    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
+        raise InputError(f"{path} is not a saved embedding", hint="write one with Embedding.save")
+    if saved.get("version") != VERSION:
+        raise InputError(f"{path} has version {saved.get('version')!r}, and this isingc reads version {VERSION}")
+    try:
+        return _chains_from(saved["chains"])
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise InputError(f"{path} is damaged: 'chains' must list one [label, qubits] pair for each variable") from None
+
+
+def _chains_from(pairs: list[object]) -> Chains:
+    from dimod.variables import deserialize_variable
+
+    chains = dict(map(deserialize_variable, pairs))
+    if len(chains) != len(pairs) or not all(isinstance(chain, tuple) for chain in chains.values()):
+        raise ValueError
+    return chains
+
+
+def owners_from(chains: Chains, labels: Sequence[Hashable], target: Target) -> Ints:
+    """Each qubit's variable. The chains of variables that the model does not have are left out."""
+    owners = np.full(len(target.qubits), FREE)
+    for variable, label in enumerate(labels):
+        try:
+            numbers = {qubit: target.index.get(qubit) for qubit in chains.get(label, ())}
+        except TypeError:
+            raise InputError(f"the chain of {label!r} must be a list of qubits") from None
+        for qubit, number in numbers.items():
+            if number is None:
+                raise EmbeddingError(f"the chain of {label!r} needs qubit {qubit!r}, which is missing or dead")
+            if owners[number] != FREE:
+                raise EmbeddingError(f"the chains of {labels[owners[number]]!r} and {label!r} share qubit {qubit!r}")
+            owners[number] = variable
+    return owners
