@@ -17,7 +17,9 @@ def read_text(path: PathLike) -> str:
         return Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
-        raise InputError("this file is not UTF-8 text", Location(str(path), line, text=""), "save it as UTF-8") from None
+        raise InputError(
+            "this file is not UTF-8 text", Location(str(path), line, text=""), "save it as UTF-8"
+        ) from None
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 

@@ -1,0 +1,1 @@
+"""A language model whose LSTM gates are variational circuits, and two uses of it."""

@@ -1,0 +1,54 @@
+"""Predicting the next word, with a quantum or a classical LSTM."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from .corpus import BOUNDARY, Sentence, Vocabulary
+from .quantum_lstm import QuantumLSTM
+from .training import MAX_LENGTH, WIDTH, Example, mean_loss, random_embeddings
+
+
+class LanguageModel(nn.Module):
+    """Embeddings, an LSTM of `size` qubits or hidden units, and a linear read-out."""
+
+    def __init__(self, vocabulary: Vocabulary, *, quantum: bool, size: int) -> None:
+        super().__init__()
+        self.vocabulary, self.quantum, self.size = vocabulary, quantum, size
+        self.embeddings = nn.Parameter(random_embeddings(len(vocabulary)))
+        self.dropout = nn.Dropout(0.3)
+        self.lstm = QuantumLSTM(WIDTH, size) if quantum else nn.LSTM(WIDTH, size, batch_first=True)
+        self.read_out = nn.Linear(size, len(vocabulary))
+
+    @property
+    def name(self) -> str:
+        return f"quantum-{self.size}" if self.quantum else f"classical-{self.size}"
+
+    def forward(self, words: Tensor) -> Tensor:
+        """The logits of the word after each of `words`."""
+        # Padding comes last, so whatever stands in for it cannot reach a real word's prediction.
+        hidden, _ = self.lstm(self.dropout(nn.functional.embedding(words.clamp(min=0), self.embeddings)))
+        return self.read_out(hidden)
+
+    def examples(self, sentences: Iterable[Sentence]) -> list[Example]:
+        """Each word and each sentence's end is a target exactly once; a long line becomes several examples."""
+        examples = []
+        for sentence in sentences:
+            words = self.vocabulary.encode([BOUNDARY, *sentence.words, BOUNDARY])
+            for start in range(0, len(words) - 1, MAX_LENGTH):
+                piece = words[start : start + MAX_LENGTH + 1]
+                examples.append(Example(piece[:-1], piece[1:]))
+        return examples
+
+    def start_from_frequencies(self, examples: Sequence[Example]) -> None:
+        """Predict each word by its add-one count alone, so that the few hidden units need only learn context."""
+        targets = torch.tensor([target for example in examples for target in example.targets])
+        counts = torch.bincount(targets, minlength=len(self.vocabulary)) + 1
+        with torch.no_grad():
+            self.read_out.weight.zero_()
+            self.read_out.bias.copy_(torch.log(counts / counts.sum()))
+
+    def perplexity(self, sentences: Iterable[Sentence]) -> float:
+        return math.exp(mean_loss(self, self.examples(sentences)))
