@@ -16,10 +16,13 @@ from isingc.files import read_text
 # `tokenize` never yields angle brackets, so these cannot collide with a word.
 BOUNDARY, UNKNOWN = "<s>", "<unk>"
 MAX_VOCABULARY = 20_000
+MAX_HEADER = 3  # lines of titles above the first labelled sentence
+MAX_LENGTH = 128  # words that a model reads at once
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"(?=[{_UNSPACED}])\X|[\w--[{_UNSPACED}]]+(?:'[\w--[{_UNSPACED}]]+)*", regex.V1)
 _URL = regex.compile(rf"(?:https?://|www\.)[^\s{_UNSPACED}]+", regex.IGNORECASE)
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}")
 # Only the last field matters, so this needs no CSV quoting rules, which the bare quotes in real sentences break.
 _LABELLED = regex.compile(r'(?P<text>.*)[\t,;][ "]*(?P<label>[-+]?\w(?:[\w .-]*\w)?)[\s",;]*')
 
@@ -45,22 +48,28 @@ def tokenize(text: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(text))
 
 
+def _prose(line: str) -> list[tuple[str, ...]]:
+    """A line too long to be one sentence is cut wherever one ends."""
+    words = tokenize(line)
+    return [words] if len(words) <= MAX_LENGTH else list(map(tokenize, _SENTENCE_END.split(_URL.sub(" ", line))))
+
+
 def read_sentences(path: Path, *, need_labels: bool = False) -> list[Sentence]:
     """One sentence a line. If most lines end with a label, after a tab, comma or semicolon, all but a header must."""
     # Not splitlines(), which also breaks at characters that turn up inside sentences, such as U+0085.
-    lines = {n: line for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
+    lines = {n: line for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip(' \t,;"')}
     rows = {n: match for n, line in lines.items() if (match := _LABELLED.fullmatch(line))}
     counts = Counter(row["label"].casefold() for row in rows.values())
     # A last field that seldom repeats is more text, not a label.
     if not need_labels and (2 * len(rows) <= len(lines) or 2 * len(counts) > len(rows)):
-        return [Sentence(words) for line in lines.values() if (words := tokenize(line))]
+        return [Sentence(words) for line in lines.values() for words in _prose(line) if words]
 
     sentences = []
     for position, (n, line) in enumerate(lines.items()):
         label = rows[n]["label"].casefold() if n in rows else None
         if label is not None and counts[label] > 1:
             sentences.append(Sentence(tokenize(rows[n]["text"]), label))
-        elif position > 0:
+        elif sentences or position >= MAX_HEADER:
             problem = "this line has no label" if label is None else f"no other line has the label {label!r}"
             raise InputError(problem, Location(str(path), n, text=line), "write a sentence, a tab and its class")
     return [sentence for sentence in sentences if sentence.words]

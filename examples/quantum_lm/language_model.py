@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from .corpus import BOUNDARY, Sentence, Vocabulary
+from isingc.errors import InputError
+
+from .corpus import BOUNDARY, MAX_LENGTH, Sentence, Vocabulary
 from .quantum_lstm import QuantumLSTM
-from .training import MAX_LENGTH, WIDTH, Example, mean_loss, random_embeddings
+from .storage import load_tensors
+from .training import WIDTH, Example, mean_loss, random_embeddings
 
 
 class LanguageModel(nn.Module):
@@ -21,6 +25,16 @@ class LanguageModel(nn.Module):
         self.dropout = nn.Dropout(0.3)
         self.lstm = QuantumLSTM(WIDTH, size) if quantum else nn.LSTM(WIDTH, size, batch_first=True)
         self.read_out = nn.Linear(size, len(vocabulary))
+
+    @classmethod
+    def load(cls, path: Path) -> "LanguageModel":
+        tensors, vocabulary = load_tensors(path)
+        try:
+            model = cls(vocabulary, quantum="lstm.rotations" in tensors, size=tensors["read_out.weight"].shape[1])
+            model.load_state_dict(tensors)
+        except (LookupError, RuntimeError, ValueError):
+            raise InputError(f"{path} is not a whole language model", hint="give a *.model.safetensors") from None
+        return model.eval()
 
     @property
     def name(self) -> str:

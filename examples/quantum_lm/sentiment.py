@@ -13,9 +13,9 @@ from tqdm import tqdm
 from isingc.errors import InputError
 
 from .command import at_least, run
-from .corpus import Sentence, Split, Vocabulary, read_split
+from .corpus import MAX_LENGTH, Sentence, Split, Vocabulary, read_split
 from .storage import load_tensors
-from .training import MAX_LENGTH, PADDING, SPREAD, WIDTH, Example, batches, fit, mean_and_spread, random_embeddings
+from .training import PADDING, SPREAD, WIDTH, Example, batches, fit, mean_and_spread, random_embeddings
 
 BLOCKS = 4
 HEADS = 4

@@ -14,7 +14,6 @@ from tqdm import trange
 WIDTH = 64
 SPREAD = 0.1  # of new embeddings: small, so that what training adds is not drowned by where it started
 BATCH = 32
-MAX_LENGTH = 128
 PADDING = -100  # cross_entropy skips this target
 
 

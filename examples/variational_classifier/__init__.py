@@ -1,0 +1,1 @@
+"""A variational classifier on PennyLane, and two things that isingc can do beside it."""
