@@ -1,5 +1,6 @@
 """From text files in any script to sentences of words, split three ways."""
 
+import sys
 import unicodedata
 import zlib
 from collections import Counter
@@ -38,14 +39,17 @@ class Split(NamedTuple):
     test: list[Sentence]  # is only ever reported
 
 
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+
+
 def tokenize(text: str) -> tuple[str, ...]:
     """Lower-case words, without URLs, hash signs or punctuation, and with each emoji as its name.
 
     Scripts that put no space between words give one token for each character.
     """
     text = emoji.demojize(_URL.sub(" ", text), delimiters=(" ", " "))
-    text = unicodedata.normalize("NFKC", text).casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    return tuple(_WORD.findall(text))
+    return tuple(_WORD.findall(_fold(text)))
 
 
 def _prose(line: str) -> list[tuple[str, ...]]:
@@ -55,23 +59,27 @@ def _prose(line: str) -> list[tuple[str, ...]]:
 
 
 def read_sentences(path: Path, *, need_labels: bool = False) -> list[Sentence]:
-    """One sentence a line. If most lines end with a label, after a tab, comma or semicolon, all but a header must."""
+    """One sentence a line. If most lines end with a label, after a tab, comma or semicolon, it is taken off."""
     # Not splitlines(), which also breaks at characters that turn up inside sentences, such as U+0085.
     lines = {n: line for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip(' \t,;"')}
     rows = {n: match for n, line in lines.items() if (match := _LABELLED.fullmatch(line))}
-    counts = Counter(row["label"].casefold() for row in rows.values())
+    counts = Counter(_fold(row["label"]) for row in rows.values())
     # A last field that seldom repeats is more text, not a label.
     if not need_labels and (2 * len(rows) <= len(lines) or 2 * len(counts) > len(rows)):
         return [Sentence(words) for line in lines.values() for words in _prose(line) if words]
 
     sentences = []
     for position, (n, line) in enumerate(lines.items()):
-        label = rows[n]["label"].casefold() if n in rows else None
+        label = _fold(rows[n]["label"]) if n in rows else None
         if label is not None and counts[label] > 1:
             sentences.append(Sentence(tokenize(rows[n]["text"]), label))
-        elif sentences or position >= MAX_HEADER:
+        elif not sentences and position < MAX_HEADER:
+            print(f"{path}:{n}: skipped as a heading", file=sys.stderr)
+        elif need_labels:
             problem = "this line has no label" if label is None else f"no other line has the label {label!r}"
-            raise InputError(problem, Location(str(path), n, text=line), "write a sentence, a tab and its class")
+            raise InputError(problem, Location(str(path), n, text=line), "end each line with a tab and its class")
+        else:
+            sentences += map(Sentence, _prose(line))
     return [sentence for sentence in sentences if sentence.words]
 
 

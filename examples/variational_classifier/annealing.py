@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 import isingc as ic
 
 from .circuit import Reals, classes

@@ -29,6 +29,17 @@ def change_basis(state: State) -> State:
     return state.ravel()
 
 
+class Spectrum:
+    """A diagonal operator. Most have few distinct `levels`, so that is where exponentials are taken."""
+
+    def __init__(self, diagonal: Reals) -> None:
+        self.diagonal = diagonal
+        self.levels, self.level_of = np.unique(diagonal, return_inverse=True)
+
+    def phases(self, angle: float) -> State:
+        return np.exp(-1j * angle * self.levels).take(self.level_of)
+
+
 class Landscape:
     """The expected lowest energy of `best_of` shots, as a function of the angles: gamma, beta, gamma, beta and so on.
 
@@ -37,23 +48,23 @@ class Landscape:
 
     def __init__(self, energies: Reals, best_of: int) -> None:
         self.best_of = best_of
-        self.levels, self.level_of = np.unique(energies, return_inverse=True)
-        self.spectra = energies, math.log2(energies.size) - 2.0 * np.bitwise_count(np.arange(energies.size))
+        self.cost = Spectrum(energies)
+        self.spectra = self.cost, Spectrum(math.log2(energies.size) - 2.0 * np.bitwise_count(np.arange(energies.size)))
 
     def state(self, angles: Reals) -> State:
-        state = np.full(self.level_of.size, self.level_of.size**-0.5, np.complex128)
+        state = self.cost.phases(0) / math.sqrt(self.cost.diagonal.size)
         for angle, spectrum in zip(angles, itertools.cycle(self.spectra)):
-            state = change_basis(state * np.exp(-1j * angle * spectrum))
+            state = change_basis(state * spectrum.phases(angle))
         return state
 
     def score(self, state: State) -> tuple[float, Reals]:
         """The loss, and its derivative by the probability of each basis state."""
         # The best shot lies above a gap between levels only if every shot does.
-        gaps = np.diff(self.levels)
-        above = np.bincount(self.level_of, np.abs(state) ** 2)[:0:-1].cumsum()[::-1]
+        gaps = np.diff(self.cost.levels)
+        above = np.bincount(self.cost.level_of, np.abs(state) ** 2)[:0:-1].cumsum()[::-1]
         weights = gaps * above ** (self.best_of - 1)
         slopes = np.append(0, self.best_of * weights.cumsum())
-        return float(self.levels[0] + (weights * above).sum()), slopes[self.level_of]
+        return float(self.cost.levels[0] + (weights * above).sum()), slopes[self.cost.level_of]
 
     def loss(self, angles: Reals) -> float:
         return self.score(self.state(angles))[0]
@@ -68,8 +79,8 @@ class Landscape:
             spectrum = self.spectra[step % 2]
             state, adjoint = change_basis(state), change_basis(adjoint)
             # Not vdot, whose rounding depends on the number of threads.
-            gradient[step] = 2 * ((adjoint.conj() * state).imag * spectrum).sum()
-            undo = np.exp(1j * angles[step] * spectrum)
+            gradient[step] = 2 * ((adjoint.conj() * state).imag * spectrum.diagonal).sum()
+            undo = spectrum.phases(-angles[step])
             state *= undo
             adjoint *= undo
         return loss, gradient

@@ -46,7 +46,7 @@ def folder(tmp_path_factory, one_thread):
     ("text", "words"),
     [
         ("Don't miss #Deals at https://example.com/a?b=1 👍", "don't miss deals at thumbs_up"),
-        ("Очень ВКУСНО!", "очень вкусно"),
+        ("Очень вкусно!", "очень вкусно"),
         ("बहुत अच्छा।", "बहुत अच्छा"),
         ("很好吃wifi", "很 好 吃 wifi"),
         ("cafe\u0301", "café"),
