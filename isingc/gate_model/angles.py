@@ -37,7 +37,8 @@ class Spectrum:
         self.levels, self.level_of = np.unique(diagonal, return_inverse=True)
 
     def phases(self, angle: float) -> State:
-        return np.exp(-1j * angle * self.levels).take(self.level_of)
+        phases: State = np.exp(-1j * angle * self.levels)
+        return phases.take(self.level_of)
 
 
 class Landscape:
@@ -101,4 +102,5 @@ def tune_angles(energies: Reals, layers: int, steps: int, best_of: int) -> Reals
         angles = minimize(
             landscape.loss_and_gradient, angles, jac=True, method="L-BFGS-B", options={"maxiter": steps}
         ).x
-    return np.reshape(angles, (layers, 2)) / [unit, 1]
+    rows: Reals = angles.reshape(layers, 2) / [unit, 1]
+    return rows
