@@ -6,3 +6,13 @@ MAX_QAOA_WIRES = 20
 MAX_QAOA_LAYERS = 100
 MAX_QAOA_STEPS = 10_000
 MAX_QAOA_READS = 1_000_000
+
+MAX_ARRAY_ELEMENTS = 20_000_000
+MAX_ARRAY_AXES = 16
+MAX_NUMBER_BITS = 16_384  # of an exact number's numerator or denominator
+MAX_VARIABLE_VALUES = 2**53
+MAX_LEVELS = 4_096  # of an activation, or of a rounded function
+MAX_BITS = 2_000_000  # declared bits and ancillas
+MAX_TERMS = 40_000_000  # in the linear forms of one array
+MAX_COUPLERS = 30_000_000
+MAX_TABLE_ROWS = 65_536

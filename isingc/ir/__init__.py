@@ -1,0 +1,1 @@
+"""The array IR: what a program means, with no word of bits."""

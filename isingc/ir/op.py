@@ -1,0 +1,177 @@
+"""What every op is, and the walks over a graph of them."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from isingc.errors import IsingcError, LimitError, Location, ModelError
+from isingc.ir.numbers import Array, Numbers
+from isingc.limits import MAX_ARRAY_AXES, MAX_ARRAY_ELEMENTS
+
+Shape = tuple[int, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Op:
+    """One array operation. Ops never change once built; subclasses add their own fields.
+
+    Values carry one more axis at the end, the batch, whose length is 1 where a value is the same throughout.
+    Bounds are a batch too: its first entry is the least value and its last the greatest, and every value is a whole
+    multiple of one over its denominator.
+    """
+
+    operands: tuple["Op", ...]
+    shape: Shape
+    loc: Location | None
+
+    is_constant: bool = field(init=False)
+    is_curved: bool = field(init=False)  # an unrounded function lies beneath, with no rounding since
+    is_inexact: bool = field(init=False)  # and it is a function of unknowns, so values are float64
+    cache: dict[str, Numbers] = field(init=False)
+
+    compares: ClassVar[bool] = False  # its operands must be exact
+    rounds: ClassVar[bool] = False  # its result is exact, whatever its operands
+
+    def __post_init__(self) -> None:
+        check_shape(self.shape)
+        self.is_constant = all(operand.is_constant for operand in self.operands)
+        self.is_curved = not self.rounds and any(operand.is_curved for operand in self.operands)
+        self.is_inexact = self.is_curved and any(operand.is_inexact for operand in self.operands)
+        self.cache = {}
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def evaluate(self, *operands: Numbers) -> Numbers:
+        raise NotImplementedError
+
+    def bound(self, *operands: Numbers) -> Numbers:
+        """Right as it stands for an op that never falls when an operand rises."""
+        return self.evaluate(*operands)
+
+    def reads(self, elements: Array) -> list[Array]:
+        """For each operand, the flat elements that the given flat elements of the result depend on."""
+        return [np.unique(spread(operand.shape, self.shape)[elements]) for operand in self.operands]
+
+    def exact_operands(self) -> tuple["Op", ...]:
+        return self.operands if self.compares else ()
+
+
+def check_shape(shape: Shape) -> None:
+    if len(shape) > MAX_ARRAY_AXES:
+        raise LimitError(f"an array may have at most {MAX_ARRAY_AXES} axes, and this one has {len(shape)}")
+    if math.prod(filter(None, shape)) > MAX_ARRAY_ELEMENTS:
+        raise LimitError(f"an array may have at most {MAX_ARRAY_ELEMENTS:,} elements; this one has shape {list(shape)}")
+
+
+def positions(shape: Shape) -> Array:
+    return np.arange(math.prod(shape)).reshape(shape)
+
+
+def spread(shape: Shape, onto: Shape) -> Array:
+    """For each flat element of an array of shape `onto`, the flat element of `shape` that broadcasts to it."""
+    return positions(shape).ravel() if shape == onto else np.broadcast_to(positions(shape), onto).ravel()
+
+
+def unknown_operands(op: Op) -> tuple[Op, ...]:
+    return () if op.is_constant else op.operands
+
+
+def schedule(roots: Iterable[Op], needs: Callable[[Op], Iterable[Op]] = unknown_operands) -> list[Op]:
+    """The roots and all that they need, each after its needs. By default a constant needs nothing."""
+    order: list[Op] = []
+    seen: set[Op] = set()
+    stack: list[tuple[Op | None, Iterator[Op]]] = [(None, iter(roots))]
+    while stack:
+        for op in stack[-1][1]:
+            if op not in seen:
+                seen.add(op)
+                stack.append((op, iter(needs(op))))
+                break
+        else:
+            finished = stack.pop()[0]
+            if finished is not None:
+                order.append(finished)
+    return order
+
+
+@contextmanager
+def blamed_on(loc: Location | None) -> Iterator[None]:
+    """Gives a place to the errors that have none."""
+    try:
+        yield
+    except IsingcError as error:
+        error.loc = error.loc or loc
+        raise
+
+
+def evaluated(op: Op, operands: Iterable[Numbers]) -> Numbers:
+    try:
+        with np.errstate(all="ignore"):
+            value = op.evaluate(*operands)
+    except IsingcError as error:
+        error.loc = error.loc or op.loc
+        raise
+    if not value.is_exact and not np.isfinite(value.data).all():
+        raise ModelError("this value is undefined, or too large for float64", op.loc)
+    return value
+
+
+def _cached(op: Op, key: str, needs: Callable[[Op], Iterable[Op]], compute: Callable[[Op], Numbers]) -> Numbers:
+    if key not in op.cache:
+        for each in schedule([op], lambda node: [need for need in needs(node) if key not in need.cache]):
+            with blamed_on(each.loc):
+                each.cache[key] = compute(each)
+    return op.cache[key]
+
+
+def constant(op: Op) -> Numbers:
+    """The exact value of a constant op, as a batch of one."""
+
+    def compute(each: Op) -> Numbers:
+        value = evaluated(each, [operand.cache["exact"] for operand in each.operands])
+        return value.reduced() if value.is_exact else Numbers.of(value.data)
+
+    return _cached(op, "exact", lambda each: each.operands, compute)
+
+
+def loose_constant(op: Op) -> Numbers:
+    """The value of a constant op that nothing compares or rounds: float64 wherever exactness would be costly."""
+
+    def needs(each: Op) -> tuple[Op, ...]:
+        return () if each.exact_operands() else each.operands
+
+    def compute(each: Op) -> Numbers:
+        if each.exact_operands():
+            return constant(each).loosened()
+        operands = [operand.cache["loose"] for operand in each.operands]
+        cheaply = getattr(each, "evaluate_loosely", None)
+        value: Numbers = cheaply(*operands) if cheaply else evaluated(each, operands)
+        return value.reduced().loosened() if value.is_exact else value
+
+    return _cached(op, "loose", needs, compute)
+
+
+def bounds(op: Op) -> Numbers:
+    """Each element's least and greatest value, along the last axis."""
+
+    def compute(each: Op) -> Numbers:
+        if each.is_constant:
+            return constant(each)
+        with np.errstate(all="ignore"):
+            return each.bound(*(operand.cache["bounds"] for operand in each.operands))
+
+    return _cached(op, "bounds", unknown_operands, compute)
+
+
+def ends(batch: Numbers) -> tuple[Numbers, Numbers]:
+    return batch[..., :1], batch[..., -1:]
+
+
+def between(lo: Numbers, hi: Numbers) -> Numbers:
+    return Numbers.concatenate([lo, hi], axis=-1)

@@ -1,0 +1,147 @@
+"""A whole program, as plain data."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from isingc.errors import InputError, IsingcError, Location
+from isingc.ir.numbers import Array, Numbers
+from isingc.ir.op import Op, Shape, schedule, unknown_operands
+from isingc.ir.ops import Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """A `require` or a `prefer`: every element of `holds` should be 1."""
+
+    name: str
+    holds: Op
+    loc: Location | None
+    prefix: tuple[int, ...] = ()  # which use of the name this is, if there are several
+
+    def element_name(self, element: int) -> str:
+        return indexed(self.name, self.holds.shape, element, self.prefix)
+
+
+def numbered(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
+    """The conditions, with those that share a name told apart."""
+    uses, seen = Counter(condition.name for condition in conditions), Counter[str]()
+    result = []
+    for each in conditions:
+        result.append(Condition(each.name, each.holds, each.loc, (seen[each.name],)) if uses[each.name] > 1 else each)
+        seen[each.name] += 1
+    return tuple(result)
+
+
+def indexed(name: str, shape: Shape, element: int, prefix: tuple[int, ...] = ()) -> str:
+    """Such as `proper[1,7]`."""
+    index = [*prefix, *np.unravel_index(element, shape)] if shape else prefix
+    return f"{name}[{','.join(map(str, index))}]" if index else name
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """An assignment is a vector of *levels*: one entry per element of each variable, in declaration order."""
+
+    variables: tuple[Variable, ...]
+    requirements: tuple[Condition, ...] = ()
+    preferences: tuple[Condition, ...] = ()
+    objective: Op | None = None  # in the user's sense, with the costs of missed preferences in it
+    maximize: bool = False
+    outputs: Mapping[str, Op] = field(default_factory=dict)
+    held: Mapping[str, Array] = field(default_factory=dict)  # the flat levels of the variables that are fixed
+
+    @cached_property
+    def roots(self) -> list[Op]:
+        conditions = [condition.holds for condition in (*self.requirements, *self.preferences)]
+        return [*conditions, *([self.objective] if self.objective else []), *self.outputs.values()]
+
+    @cached_property
+    def ops(self) -> list[Op]:
+        """Every op in use, each after its operands. A constant stands for all that it was folded from."""
+        return schedule([*self.variables, *self.roots])
+
+    @cached_property
+    def exact(self) -> set[Op]:
+        """The ops that reach a comparison, a rounding, an index or a `require`."""
+        exact = {condition.holds for condition in (*self.requirements, *self.preferences)}
+        for op in reversed(self.ops):
+            if not op.is_constant:
+                exact.update(unknown_operands(op) if op in exact else op.exact_operands())
+        return exact
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Where each variable lies in an assignment."""
+        stops = np.cumsum([variable.size for variable in self.variables]).tolist()
+        return {v.name: slice(stop - v.size, stop) for v, stop in zip(self.variables, stops, strict=True)}
+
+    @cached_property
+    def level_ranges(self) -> tuple[Array, Array]:
+        """For each entry of an assignment, its first level and how many it has; a held entry has one."""
+        counts = np.repeat([v.count for v in self.variables], [v.size for v in self.variables]).astype(np.int64)
+        first = np.zeros_like(counts)
+        for name, levels in self.held.items():
+            first[self.spans[name]], counts[self.spans[name]] = levels, 1
+        return first, counts
+
+    def random_levels(self, rng: np.random.Generator, count: int) -> Array:
+        first, counts = self.level_ranges
+        return np.asarray(first[:, None] + rng.integers(counts[:, None], size=(len(counts), count)))
+
+    def levels(self, values: Mapping[str, Any]) -> Array:
+        """The assignment that gives each variable these values. Outputs among them are passed over."""
+        for name in values:
+            if name not in self.spans and name not in self.outputs:
+                raise unknown_name(name, self)
+        levels = self.level_ranges[0].copy()
+        for variable in self.variables:
+            name, span = variable.name, self.spans[variable.name]
+            if name in values:
+                given = levels_of(variable, values[name])
+                if name in self.held and (given != levels[span]).any():
+                    raise InputError(f"`{name}` is held at another value")
+                levels[span] = given
+            elif name not in self.held:
+                raise InputError(f"no value is given for `{name}`", variable.loc)
+        return levels
+
+
+def unknown_name(name: object, program: Program) -> InputError:
+    known = ", ".join([*program.spans, *program.outputs][:20])
+    return InputError(f"there is no variable or output `{name}`", hint=f"the names are: {known}")
+
+
+def on_grid(name: str, value: Any, shape: Shape, den: int) -> Numbers:
+    """A user's value for `name`. A float that is the nearest to a multiple of 1/den stands for that multiple."""
+    try:
+        given = Numbers.of(value)
+    except (IsingcError, ValueError) as error:
+        raise InputError(f"the value of `{name}` is not an array of numbers: {error}") from None
+    if given.shape != shape:
+        raise InputError(f"`{name}` has shape {list(shape)}, but its value has shape {list(given.shape)}")
+    if den == 1 or den % given.den == 0:
+        return given
+    nearest = Numbers((given * Numbers.of(den) + Numbers(1, 2)).floor().data, den)
+    return nearest if (nearest.floats() == given.floats()).all() else given
+
+
+def levels_of(variable: Variable, value: Any) -> Array:
+    den = variable.at(np.array(0)).den
+    given = on_grid(variable.name, value, variable.shape, den)
+    levels = (given - Numbers.of(variable.lo)) * Numbers.of(1 / variable.step)
+    whole = levels.floor()
+    wrong = ((levels - whole).data != 0) | (whole.data < 0) | (whole.data >= variable.count)
+    if np.any(wrong):
+        element = int(np.argmax(wrong))
+        lo, hi = variable.at(np.array([0, variable.count - 1])).plain().tolist()
+        raise InputError(
+            f"`{indexed(variable.name, variable.shape, element)}` cannot be {given.plain().flat[element]}",
+            variable.loc,
+            f"it takes {lo} to {hi} in steps of {variable.step}",
+        )
+    return whole.data.astype(np.int64).ravel()

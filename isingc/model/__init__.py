@@ -1,0 +1,1 @@
+"""`Model`, expressions and the built-in functions. Text and Python both build programs through these."""

@@ -1,0 +1,130 @@
+"""Constants, sums and products of ops."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from isingc.errors import ModelError
+from isingc.ir import ops
+from isingc.ir.numbers import Numbers, too_many_digits
+from isingc.ir.op import Op, Shape, bounds, check_shape, constant, positions
+from isingc.limits import MAX_NUMBER_BITS
+from isingc.model.context import here
+
+
+def const(value: Any) -> Op:
+    if isinstance(value, Numbers):
+        data = value
+    elif isinstance(value, float | np.ndarray | np.floating) and np.asarray(value).dtype.kind == "f":
+        check_shape(np.shape(value))
+        if not np.isfinite(value).all():
+            raise ModelError("this data holds NaN or infinity", hint="replace or drop those entries")
+        data = Numbers(np.array(value))
+    else:
+        data = Numbers.of(value)
+    return ops.Const((), data.shape, here(), data)
+
+
+def gather(sources: tuple[Op, ...], index: Any) -> Op:
+    index = np.asarray(index)
+    return ops.Gather(sources, index.shape, here(), index)
+
+
+def reshaped(x: Op, shape: Shape) -> Op:
+    return x if x.shape == shape else gather((x,), np.arange(x.size).reshape(shape))
+
+
+def common_shape(*shapes: Shape) -> Shape:
+    if len(set(shapes)) == 1:
+        return shapes[0]
+    try:
+        shape = np.broadcast_shapes(*shapes)
+    except ValueError:
+        listed = " and ".join(str(list(shape)) for shape in dict.fromkeys(shapes))
+        raise ModelError(f"shapes {listed} do not broadcast together", hint="add an axis with `x[:, None]`") from None
+    check_shape(shape)
+    return shape
+
+
+def add(a: Op, b: Op) -> Op:
+    return ops.Add((a, b), common_shape(a.shape, b.shape), here())
+
+
+def multiply(a: Op, b: Op) -> Op:
+    return ops.Multiply((a, b), common_shape(a.shape, b.shape), here())
+
+
+def negate(x: Op) -> Op:
+    return multiply(x, const(-1))
+
+
+def subtract(a: Op, b: Op) -> Op:
+    return add(a, negate(b))
+
+
+def total(x: Op) -> Op:
+    """The sum along the last axis."""
+    return ops.Sum((x,), x.shape[:-1], here())
+
+
+def need_constant(x: Op, role: str) -> None:
+    if not x.is_constant:
+        raise ModelError(f"{role} must be a constant, but this depends on a variable")
+
+
+def divide(a: Op, b: Op) -> Op:
+    need_constant(b, "a divisor")
+    if not (b.data if isinstance(b, ops.Const) else constant(b)).data.all():
+        raise ModelError("division by zero")
+    return multiply(a, ops.Reciprocal((b,), b.shape, here()))
+
+
+def power(base: Op, exponent: Op) -> Op:
+    need_constant(exponent, "an exponent")
+    given = constant(exponent)[..., 0]
+    if given.den != 1 or ((given.data < 0).any() and not base.is_constant):
+        raise ModelError("an exponent must be a natural number", hint="for a square root, use `sqrt`")
+    parts = [
+        multiply(_raised(base, times), const(given.data == times)) if given.shape else _raised(base, times)
+        for times in np.unique(given.data).tolist() or [0]
+    ]
+    result = parts[0]
+    for part in parts[1:]:
+        result = add(result, part)
+    return result
+
+
+def _raised(base: Op, times: int) -> Op:
+    if times < 0:
+        return divide(const(1), _raised(base, -times))
+    if times == 0:
+        return const(np.ones(base.shape, np.int64))
+    if times > 16 and not base.is_inexact:
+        limits = bounds(base)
+        if times.bit_length() > 64 or times * math.log2(max(limits.narrowed().peak, limits.den)) > MAX_NUMBER_BITS:
+            raise too_many_digits()
+    result = base
+    for digit in bin(times)[3:]:
+        result = multiply(result, result)
+        if digit == "1":
+            result = multiply(result, base)
+    return result
+
+
+def matmul(a: Op, b: Op) -> Op:
+    inner = b.shape[max(len(b.shape) - 2, 0)] if b.shape else None
+    if not a.shape or a.shape[-1] != inner:
+        raise ModelError(
+            f"cannot multiply shapes {list(a.shape)} and {list(b.shape)} with `@`",
+            hint="the left side's last axis must match the right side's first; `*` multiplies element by element",
+        )
+    if len(b.shape) <= 2 and not (a.is_inexact or b.is_inexact):
+        rows, columns = math.prod(a.shape[:-1]), math.prod(b.shape[1:])
+        product = ops.MatMul((reshaped(a, (rows, inner)), reshaped(b, (inner, columns))), (rows, columns), here())
+        return reshaped(product, a.shape[:-1] + b.shape[1:])
+    if len(b.shape) == 1:
+        return total(multiply(a, b))
+    rows_apart = gather((a,), positions(a.shape)[..., None, :]) if len(a.shape) > 1 else a
+    transposed = positions(b.shape).swapaxes(-1, -2)
+    return total(multiply(rows_apart, gather((b,), transposed[..., None, :, :] if len(a.shape) > 1 else transposed)))

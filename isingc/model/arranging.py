@@ -1,0 +1,144 @@
+"""Indexing, joining and reordering. NumPy does the work, on arrays of positions."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from isingc.errors import LimitError, ModelError
+from isingc.ir import ops
+from isingc.ir.numbers import Array
+from isingc.ir.op import Op, Shape, check_shape, constant, positions
+from isingc.limits import MAX_ARRAY_ELEMENTS
+from isingc.model.arithmetic import common_shape, gather, need_constant
+from isingc.model.checks import check_index
+from isingc.model.context import here
+
+Key = tuple[Any, ...]  # as in NumPy, with ops among the indexes
+
+
+def rearranged(sources: Sequence[Op], arrange: Callable[..., Any]) -> Op:
+    """What a NumPy function that only moves elements makes of the sources."""
+    starts = np.cumsum([0, *(source.size for source in sources)])
+    check_shape((int(starts[-1]),))
+    places = [positions(source.shape) + start for source, start in zip(sources, starts, strict=False)]
+    try:
+        return gather(tuple(sources), arrange(*places))
+    except (ValueError, IndexError, TypeError, OverflowError) as error:
+        raise ModelError(str(error)) from None
+    except MemoryError:
+        raise LimitError(f"an array may have at most {MAX_ARRAY_ELEMENTS:,} elements") from None
+
+
+def stacked(parts: Sequence[Op], axis: int = 0) -> Op:
+    if len({part.shape for part in parts}) > 1:
+        listed = " and ".join(str(list(shape)) for shape in list(dict.fromkeys(part.shape for part in parts))[:4])
+        raise ModelError(f"the rows of an array must have one shape, but these have {listed}")
+    if parts and not parts[0].shape and axis in (0, -1):
+        return gather(tuple(parts), np.arange(len(parts)))
+    return rearranged(parts, lambda *places: np.stack(places, axis))
+
+
+def broadcast(x: Op, shape: Shape) -> Op:
+    return x if x.shape == shape else rearranged([x], lambda places: np.broadcast_to(places, shape))
+
+
+def paired(*parts: Op) -> Op:
+    """The parts, broadcast together, along a new last axis."""
+    shape = common_shape(*(part.shape for part in parts))
+    check_shape((*shape, len(parts)))
+    return rearranged(parts, lambda *places: np.stack(np.broadcast_arrays(*places), -1))
+
+
+def axis_last(x: Op, axis: int | tuple[int, ...] | None) -> Op:
+    """With the given axes (all, for None) merged into the last one."""
+    axes = tuple(range(len(x.shape))) if axis is None else axis if isinstance(axis, tuple) else (axis,)
+    if x.shape and axes in ((-1,), (len(x.shape) - 1,)):
+        return x
+
+    def arrange(places: Array) -> Array:
+        moved = np.moveaxis(places, axes, range(-len(axes), 0))
+        kept = moved.ndim - len(axes)
+        return moved.reshape(*moved.shape[:kept], math.prod(moved.shape[kept:]))
+
+    return rearranged([x], arrange)
+
+
+def integers(x: Op, role: str) -> Array:
+    need_constant(x, role)
+    value = constant(x)[..., 0]
+    if value.den != 1:
+        raise ModelError(f"{role} must be a whole number", hint="`//` divides and rounds down")
+    if value.data.dtype == object:
+        raise LimitError(f"{role} is too large")
+    return value.data
+
+
+def _known(key: Key) -> Key:
+    """With constant ops turned into NumPy's own indexes."""
+    items = [integers(item, "an index") if isinstance(item, Op) and item.is_constant else item for item in key]
+    arrays = [
+        item.shape for item in items if isinstance(item, Op) or (isinstance(item, np.ndarray) and item.dtype != bool)
+    ]
+    common_shape((), *arrays)
+    return tuple(items)
+
+
+def index(x: Op, key: Key) -> Op:
+    key = _known(key)
+    unknown = [place for place, item in enumerate(key) if isinstance(item, Op)]
+    if not unknown:
+        return rearranged([x], lambda places: places[key])
+
+    def at_zero(item: Any) -> Any:
+        return np.zeros(item.shape, np.int64) if isinstance(item, Op) else item
+
+    zeroed = tuple(map(at_zero, key))
+    base = rearranged([x], lambda places: places[zeroed])
+    assert isinstance(base, ops.Gather)
+    axes = [_axis_of(key, place, len(x.shape)) for place in unknown]
+    picks = []
+    for place, axis in zip(unknown, axes, strict=True):
+        # On an array that holds its own coordinate along this axis, the same key shows which element went where.
+        unknown_index = check_index(key[place], x.shape[axis])
+        coordinate = np.arange(unknown_index.size).reshape(-1, *[1] * (len(x.shape) - axis - 1))
+        probe = np.broadcast_to(coordinate, (*x.shape[:axis], unknown_index.size, *x.shape[axis + 1 :]))
+        picks.append(np.asarray(probe[(*zeroed[:place], positions(unknown_index.shape), *zeroed[place + 1 :])]))
+    strides = tuple(math.prod(x.shape[axis + 1 :]) for axis in axes)
+    lengths = tuple(x.shape[axis] for axis in axes)
+    operands = (x, *(key[place] for place in unknown))
+    return ops.Lookup(operands, base.shape, here(), base.index, tuple(picks), strides, lengths)
+
+
+def _axis_of(key: Key, place: int, ndim: int) -> int:
+    def axes_used(items: Key) -> int:
+        masks = sum(item.ndim - 1 for item in items if isinstance(item, np.ndarray) and item.dtype == bool)
+        return masks + sum(item is not None and item is not Ellipsis for item in items)
+
+    if any(item is Ellipsis for item in key[:place]):
+        return ndim - axes_used(key[place:])
+    return axes_used(key[:place])
+
+
+def assigned(x: Op, key: Key, value: Op) -> Op:
+    """A copy of `x` with `value` at `key`."""
+    key = _known(key)
+    if any(isinstance(item, Op) for item in key):
+        raise ModelError("the index of an assignment must be a constant", hint="use `where(onehot(k, n), new, old)`")
+
+    def arrange(old: Any, new: Array) -> Array:
+        places = np.array(old)
+        places[key] = new
+        return places
+
+    return rearranged([x, value], arrange)
+
+
+def chosen(condition: Op, if_one: Op, if_zero: Op) -> Op:
+    options = paired(broadcast(if_zero, common_shape(condition.shape, if_zero.shape)), if_one)
+    shape = options.shape[:-1]
+    base, pick = 2 * positions(shape), np.broadcast_to(positions(condition.shape), shape)
+    if condition.is_constant:
+        return gather((options,), base + constant(condition).data.ravel()[pick])
+    return ops.Lookup((options, condition), shape, here(), np.asarray(base), (pick,), (1,), (2,))

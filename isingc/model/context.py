@@ -1,0 +1,61 @@
+"""Which line of the user's program is running."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from contextvars import ContextVar
+from types import FrameType
+from typing import ParamSpec, TypeVar
+
+from isingc.errors import IsingcError, Location
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+# A front end that runs its own text sets this; otherwise the place is the nearest Python frame outside the package.
+current_location: ContextVar[Location | None] = ContextVar("current_location", default=None)
+_current_cell: ContextVar[str] = ContextVar("current_cell", default="")
+
+
+def here() -> Location | None:
+    loc = current_location.get()
+    if loc is not None:
+        return loc
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        file = frame.f_code.co_filename
+        if not file.startswith(_PACKAGE):
+            return tuple.__new__(Location, (file, frame.f_lineno, 0, None, _current_cell.get()))
+        frame = frame.f_back
+    return None
+
+
+def located(function: Callable[P, R]) -> Callable[P, R]:
+    """Points the function's errors at the line that called it."""
+
+    @functools.wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return function(*args, **kwargs)
+        except IsingcError as error:
+            error.loc = error.loc or here()
+            raise
+
+    return wrapper
+
+
+def cell(function: Callable[P, R]) -> Callable[P, R]:
+    """Marks a Python function as a cell, so that the report adds up what its calls cost."""
+
+    @functools.wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        token = _current_cell.set(function.__name__)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            _current_cell.reset(token)
+
+    return wrapper

@@ -1,0 +1,323 @@
+"""`Expr`: an array of values that may depend on unknowns, with NumPy's operators."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from isingc.errors import ModelError
+from isingc.ir.op import Op, Shape, check_shape, constant
+from isingc.model import arithmetic, arranging, ordering, scalars
+from isingc.model.checks import check_boolean
+from isingc.model.context import located
+
+Axis = int | tuple[int, ...] | None
+
+
+def as_op(value: Any) -> Op:
+    """The op for an expression, a number, an array, or nested lists of these."""
+    if isinstance(value, Expr):
+        return value.op
+    if isinstance(value, range):
+        check_shape((max(0, -((value.start - value.stop) // value.step)),))
+        value = list(value)
+    elif isinstance(value, Iterator):
+        value = list(value)
+    elif isinstance(value, np.ndarray) and value.dtype == object:
+        value = value.tolist()
+    if not isinstance(value, list | tuple):
+        return arithmetic.const(value)
+    leaves, shape = list(value), [len(value)]
+    while leaves and all(type(row) in (list, tuple) and len(row) == len(leaves[0]) for row in leaves):
+        shape.append(len(leaves[0]))
+        check_shape(tuple(shape))
+        leaves = [leaf for row in leaves for leaf in row]
+    kinds = set(map(type, leaves))
+    if kinds <= {float}:
+        return arithmetic.const(np.array(leaves, float).reshape(shape))
+    if not any(issubclass(kind, Expr | list | tuple | range | np.ndarray) for kind in kinds):
+        small = kinds <= {int, bool} and max(map(abs, leaves)) < 2**62
+        return arithmetic.const(np.array(leaves, np.int64 if small else object).reshape(shape))
+    rows = arranging.stacked([as_op(leaf) for leaf in leaves])
+    return arithmetic.reshaped(rows, (*shape, *rows.shape[1:]))
+
+
+def whole_number(value: Any, role: str) -> int:
+    if type(value) is int:
+        return value
+    number = arranging.integers(as_op(value), role)
+    if number.shape:
+        raise ModelError(f"{role} must be one number, not an array of shape {list(number.shape)}")
+    return int(number)
+
+
+def as_shape(value: Any) -> Shape:
+    lengths = (value,) if type(value) is int else tuple(arranging.integers(as_op(value), "a shape").ravel().tolist())
+    check_shape(tuple(map(abs, lengths)))
+    return lengths
+
+
+def as_axis(value: Any) -> Axis:
+    return None if value is None else value if type(value) is int else as_shape(value)
+
+
+def as_key(key: Any) -> arranging.Key:
+    def convert(item: Any) -> Any:
+        if isinstance(item, slice):
+            parts = item.start, item.stop, item.step
+            return slice(*(None if part is None else whole_number(part, "a slice's bound") for part in parts))
+        if item is None or item is Ellipsis or type(item) is int:
+            return item
+        if isinstance(item, np.ndarray) and item.dtype == bool:
+            return item
+        is_mask = isinstance(item, list) and item and all(isinstance(flag, bool | np.bool_) for flag in item)
+        return np.array(item) if is_mask else as_op(item)
+
+    return tuple(map(convert, key if isinstance(key, tuple) else (key,)))
+
+
+def _pending(value: Any) -> scalars.Pending | None:
+    """The value as scalar arithmetic, if it can be that."""
+    if type(value) is not Expr:
+        return scalars.literal(value)
+    if value._pending is not None:
+        return value._pending
+    op = value.op
+    return None if op.shape or op.is_curved else scalars.element(op)
+
+
+def _later(pending: scalars.Pending) -> "Expr":
+    result = object.__new__(Expr)
+    result._op, result._pending = None, pending
+    return result
+
+
+def _binary(build: Callable[[Op, Op], Op]) -> Callable[[Any, Any], "Expr"]:
+    @located
+    def method(a: Any, b: Any) -> "Expr":
+        return Expr(build(as_op(a), as_op(b)))
+
+    return method
+
+
+def _reflected(method: Callable[[Any, Any], "Expr"]) -> Callable[[Any, Any], "Expr"]:
+    return lambda a, b: method(b, a)
+
+
+def _comparison(relation: str) -> Callable[[Any, Any], "Expr"]:
+    return _binary(lambda a, b: ordering.compare(a, relation, b))
+
+
+def _logical(name: str, build: Callable[[Op, Op], Op]) -> Callable[[Any, Any], "Expr"]:
+    return _binary(lambda a, b: build(check_boolean(a, f"`{name}`"), check_boolean(b, f"`{name}`")))
+
+
+def _additive(sign: int, on_arrays: Callable[[Any, Any], "Expr"]) -> Callable[[Any, Any], "Expr"]:
+    def method(a: Any, b: Any) -> "Expr":
+        left, right = _pending(a), _pending(b)
+        if left is None or right is None:
+            return on_arrays(a, b)
+        return _later(scalars.combination(left, right, 1, sign))
+
+    return method
+
+
+def _times(a: Any, b: Any, on_arrays: Callable[[Any, Any], "Expr"] = _binary(arithmetic.multiply)) -> "Expr":  # noqa: B008
+    left, right = _pending(a), _pending(b)
+    if left is None or right is None or a is b:  # as an op, a square knows that it is never negative
+        return on_arrays(a, b)
+    return _later(scalars.product(left, right))
+
+
+class Expr:
+    """Values never change: every operation gives a new expression."""
+
+    __slots__ = ("_op", "_pending")
+    __array_ufunc__ = None  # NumPy then hands `array + expr` over to us
+
+    def __init__(self, op: Op) -> None:
+        self._op: Op | None = op
+        self._pending: scalars.Pending | None = None
+
+    @property
+    def op(self) -> Op:
+        if self._op is None:
+            assert self._pending is not None
+            self._op = scalars.realised(self._pending)
+        return self._op
+
+    @property
+    def shape(self) -> Shape:
+        return () if self._op is None else self._op.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.op.is_constant
+
+    @property
+    @located
+    def value(self) -> Any:
+        """Of a constant: a NumPy array, or a number for a scalar. Integers if all are whole, else floats."""
+        arithmetic.need_constant(self.op, "this value")
+        value = constant(self.op)[..., 0].plain()
+        return value.copy() if value.shape else value.item()
+
+    __add__ = _additive(1, _binary(arithmetic.add))
+    __sub__ = _additive(-1, _binary(arithmetic.subtract))
+    __mul__ = _times
+    __truediv__ = _binary(arithmetic.divide)
+    __floordiv__ = _binary(lambda a, b: ordering.floor(arithmetic.divide(a, b)))
+    __mod__ = _binary(ordering.remainder)
+    __pow__ = _binary(arithmetic.power)
+    __matmul__ = _binary(arithmetic.matmul)
+    __and__ = _logical("and", lambda a, b: ordering.extreme(arranging.paired(a, b), largest=False))
+    __or__ = _logical("or", lambda a, b: ordering.extreme(arranging.paired(a, b), largest=True))
+    __xor__ = _logical("xor", lambda a, b: ordering.compare(a, "!=", b))
+
+    __radd__, __rsub__, __rmul__ = _reflected(__add__), _reflected(__sub__), _reflected(__mul__)
+    __rtruediv__, __rfloordiv__, __rmod__ = _reflected(__truediv__), _reflected(__floordiv__), _reflected(__mod__)
+    __rpow__, __rmatmul__ = _reflected(__pow__), _reflected(__matmul__)
+    __rand__, __ror__, __rxor__ = _reflected(__and__), _reflected(__or__), _reflected(__xor__)
+
+    __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
+    __eq__, __ne__ = _comparison("=="), _comparison("!=")  # type: ignore[assignment]
+    __hash__ = None  # type: ignore[assignment]
+
+    def __neg__(self) -> "Expr":
+        return _times(self, -1)
+
+    def __pos__(self) -> "Expr":
+        return self
+
+    @located
+    def __invert__(self) -> "Expr":
+        return Expr(ordering.compare_with_zero(check_boolean(self.op, "`not`"), "=="))
+
+    @located
+    def __abs__(self) -> "Expr":
+        return Expr(ordering.extreme(arranging.paired(self.op, arithmetic.negate(self.op)), largest=True))
+
+    @located
+    def __bool__(self) -> bool:
+        if not self.is_constant:
+            raise ModelError(
+                "this value depends on a variable, so Python cannot branch on it",
+                hint="use `where(condition, a, b)`, and `&`, `|`, `~` for logic; write `(a <= x) & (x <= b)` for a chain",
+            )
+        if self.shape:
+            raise ModelError("an array is neither true nor false", hint="use `any` or `all`")
+        return bool(constant(self.op).data[0])
+
+    @located
+    def __index__(self) -> int:
+        return whole_number(self, "this value")
+
+    @located
+    def __len__(self) -> int:
+        if not self.shape:
+            raise ModelError("a scalar has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Expr"]:
+        return (self[row] for row in range(len(self)))
+
+    def __getitem__(self, key: Any) -> "Expr":
+        op = self.op
+        key = key if type(key) is tuple else (key,)
+        if len(key) == len(op.shape) and not op.is_curved:
+            flat = 0
+            for item, length in zip(key, op.shape, strict=True):
+                if not (type(item) is int or isinstance(item, np.integer)) or not -length <= item < length:
+                    break
+                flat = flat * length + operator.index(item) % length
+            else:
+                return _later(scalars.element(op, flat))
+        return self._indexed(key)
+
+    @located
+    def _indexed(self, key: Any) -> "Expr":
+        return Expr(arranging.index(self.op, as_key(key)))
+
+    @located
+    def updated(self, key: Any, value: Any) -> "Expr":
+        """A copy with `value` at the constant index `key`."""
+        return Expr(arranging.assigned(self.op, as_key(key), as_op(value)))
+
+    @located
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise ModelError("an expression never changes", hint="write `a = a.updated(index, value)`")
+
+    @property
+    def T(self) -> "Expr":
+        return self.transpose()
+
+    @located
+    def transpose(self, *axes: Any) -> "Expr":
+        order = as_shape(axes[0] if len(axes) == 1 else axes) if axes else None
+        return Expr(arranging.rearranged([self.op], lambda places: places.transpose(order)))
+
+    @located
+    def reshape(self, *shape: Any) -> "Expr":
+        lengths = as_shape(shape[0] if len(shape) == 1 else shape)
+        return Expr(arranging.rearranged([self.op], lambda places: places.reshape(lengths)))
+
+    def flatten(self) -> "Expr":
+        return self.reshape(self.size)
+
+    def _along(self, axis: Any) -> Op:
+        return arranging.axis_last(self.op, as_axis(axis))
+
+    @located
+    def sum(self, axis: Any = None) -> "Expr":
+        return Expr(arithmetic.total(self._along(axis)))
+
+    @located
+    def mean(self, axis: Any = None) -> "Expr":
+        rows = self._along(axis)
+        if not rows.shape[-1]:
+            raise ModelError("an empty array has no mean")
+        return Expr(arithmetic.total(rows)) / rows.shape[-1]
+
+    @located
+    def max(self, axis: Any = None) -> "Expr":
+        return Expr(ordering.extreme(self._along(axis), largest=True))
+
+    @located
+    def min(self, axis: Any = None) -> "Expr":
+        return Expr(ordering.extreme(self._along(axis), largest=False))
+
+    @located
+    def argmax(self, axis: Any = None) -> "Expr":
+        return Expr(ordering.arg_extreme(self._along(axis), largest=True))
+
+    @located
+    def argmin(self, axis: Any = None) -> "Expr":
+        return Expr(ordering.arg_extreme(self._along(axis), largest=False))
+
+    @located
+    def any(self, axis: Any = None) -> "Expr":
+        return self._quantified("any", axis)
+
+    @located
+    def all(self, axis: Any = None) -> "Expr":
+        return self._quantified("all", axis)
+
+    def _quantified(self, name: str, axis: Any) -> "Expr":
+        check_boolean(self.op, f"`{name}`")
+        rows = self._along(axis)
+        if not rows.shape[-1]:
+            return Expr(arithmetic.const(np.full(rows.shape[:-1], name == "all")))
+        return Expr(ordering.extreme(rows, largest=name == "any"))
+
+    def __repr__(self) -> str:
+        return f"Expr({self.value!r})" if self.is_constant else f"Expr(shape={self.shape})"

@@ -1,0 +1,223 @@
+"""`Model`: a program under construction."""
+
+import copy
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from isingc.errors import LimitError, Location, ModelError, PrecisionError
+from isingc.ir import ops
+from isingc.ir.numbers import Array
+from isingc.ir.op import Op, bounds, constant
+from isingc.ir.printer import format_program
+from isingc.ir.program import Condition, Program, levels_of, numbered, on_grid, unknown_name
+from isingc.ir.solution import Solution, solutions
+from isingc.limits import MAX_VARIABLE_VALUES
+from isingc.model import arithmetic, ordering
+from isingc.model.builtins import sizes
+from isingc.model.checks import check_boolean
+from isingc.model.context import here, located
+from isingc.model.expr import Expr, as_op, whole_number
+
+if TYPE_CHECKING:
+    from isingc.compiled import Compiled
+
+_RESERVED_MARK = "#"  # every ancilla's label has one
+
+
+class Model:
+    def __init__(self) -> None:
+        self._variables: dict[str, ops.Variable] = {}
+        self._outputs: dict[str, Op] = {}
+        self._requirements: list[Condition] = []
+        self._preferences: list[Condition] = []
+        self._costs: list[Expr] = []
+        self._objective: tuple[Expr, Location | None] | None = None
+        self._maximize = False
+        self._held: dict[str, Array] = {}
+        self.notes: list[str] = []  # lines for the report, such as how an imported network was rounded
+
+    @located
+    def bit(self, name: str, shape: Any = ()) -> Expr:
+        """An unknown that is 0 or 1."""
+        return self._declare(name, shape, "bit", 0, 1, 1)
+
+    @located
+    def spin(self, name: str, shape: Any = ()) -> Expr:
+        """An unknown that is -1 or +1."""
+        return self._declare(name, shape, "spin", -1, 1, 2)
+
+    @located
+    def int(self, name: str, lo: Any, hi: Any, shape: Any = ()) -> Expr:
+        """An unknown integer from `lo` to `hi` inclusive."""
+        return self._declare(name, shape, "int", whole_number(lo, "a bound"), whole_number(hi, "a bound"), 1)
+
+    @located
+    def real(self, name: str, lo: Any, hi: Any, step: Any, shape: Any = ()) -> Expr:
+        """An unknown among `lo`, `lo + step`, and so on up to `hi`."""
+        return self._declare(name, shape, "real", _fraction(lo), _fraction(hi), _fraction(step))
+
+    @located
+    def choice(self, name: str, n: Any, shape: Any = ()) -> Expr:
+        """An unknown category, usable as its integer 0..n-1."""
+        count = whole_number(n, "the number of categories")
+        if count < 1:
+            raise ModelError(f"a choice needs at least one category, not {count}")
+        return self._declare(name, shape, "choice", 0, count - 1, 1)
+
+    def _declare(self, name: str, shape: Any, kind: str, lo: Any, hi: Any, step: Any) -> Expr:
+        self._claim(name)
+        if step <= 0:
+            raise ModelError(f"the step of `{name}` must be above 0")
+        if hi < lo:
+            raise ModelError(f"`{name}` has no values: its upper bound is below its lower")
+        count = (hi - lo) // step + 1
+        if count > MAX_VARIABLE_VALUES:
+            raise LimitError(
+                f"a variable may have at most 2**53 values, and `{name}` has more", hint="narrow its range"
+            )
+        variable = ops.Variable((), sizes(shape), here(), name, kind, Fraction(lo), Fraction(step), count)
+        if not variable.size:
+            raise ModelError(f"`{name}` is empty: its shape is {list(variable.shape)}")
+        self._variables[name] = variable
+        return Expr(variable)
+
+    def _claim(self, name: str) -> None:
+        if not isinstance(name, str) or not name:
+            raise ModelError(f"a name must be a non-empty string, not {name!r}")
+        if name.startswith(_RESERVED_MARK):
+            raise ModelError(f"`{name}` begins with `{_RESERVED_MARK}`, which marks the labels of ancillas")
+        earlier = self._variables.get(name) or self._outputs.get(name)
+        if earlier:
+            where = f" at {earlier.loc}" if name in self._variables and earlier.loc else ""
+            raise ModelError(f"the name `{name}` is already taken{where}", hint="choose another name")
+
+    @located
+    def require(self, condition: Any, name: str | None = None) -> None:
+        """Every element must be 1."""
+        self._requirements.append(_condition("require", condition, name))
+
+    @located
+    def prefer(self, condition: Any, cost: Any, name: str | None = None) -> None:
+        """Each element that is 0 worsens the objective by `cost`."""
+        preference, price = _condition("prefer", condition, name), as_op(cost)
+        if arithmetic.common_shape(preference.holds.shape, price.shape) != preference.holds.shape:
+            raise ModelError(
+                f"costs of shape {list(price.shape)} do not fit a condition of {list(preference.holds.shape)}"
+            )
+        if price.is_constant and (constant(price).data < 0).any():
+            raise ModelError("the cost of a preference cannot be negative", hint="prefer the opposite condition")
+        self._preferences.append(preference)
+        self._costs.append(((1 - Expr(preference.holds)) * Expr(price)).sum())
+
+    @located
+    def minimize(self, objective: Any) -> None:
+        self._aim(objective, maximize=False)
+
+    @located
+    def maximize(self, objective: Any) -> None:
+        self._aim(objective, maximize=True)
+
+    def _aim(self, objective: Any, maximize: bool) -> None:
+        if self._objective:
+            raise ModelError(f"there is already an objective, at {self._objective[1]}", hint="add the two together")
+        op = as_op(objective)
+        if op.size != 1:
+            raise ModelError(f"an objective must be one number, but this has shape {list(op.shape)}", hint="use `sum`")
+        self._objective, self._maximize = (Expr(arithmetic.reshaped(op, ())), here()), maximize
+
+    @located
+    def output(self, name: str, value: Any) -> Expr:
+        """Keeps a value readable from a sample, and returns it."""
+        op = as_op(value)
+        if self._variables.get(name) is not op:
+            self._claim(name)
+            self._outputs[name] = op
+        return Expr(op)
+
+    @property
+    def program(self) -> Program:
+        """The model so far, as IR."""
+        objective = self._objective[0] if self._objective else None
+        if self._costs:
+            costs = Expr(as_op(self._costs)).sum()
+            objective = (0 if objective is None else objective) + (-costs if self._maximize else costs)
+        program = Program(
+            variables=tuple(self._variables.values()),
+            requirements=numbered(self._requirements),
+            preferences=numbered(self._preferences),
+            objective=None if objective is None else objective.op,
+            maximize=self._maximize,
+            outputs=dict(self._outputs),
+            held=dict(self._held),
+        )
+        for op in program.ops:
+            if isinstance(op, ops.Variable) and self._variables.get(op.name) is not op:
+                raise ModelError(f"`{op.name}` belongs to another model", op.loc)
+        return program
+
+    def ir(self) -> str:
+        """The IR as text."""
+        return format_program(self.program)
+
+    def evaluate(self, values: Mapping[str, Any]) -> Solution:
+        """Runs the program on one assignment, in the reference interpreter."""
+        program = self.program
+        return solutions(program, program.levels(values)[:, None])[0]
+
+    def fix(self, values: Mapping[str, Any]) -> "Model":
+        """A new model, with variables or outputs held at these values."""
+        fixed = copy.copy(self)
+        vars(fixed).update({name: copy.copy(part) for name, part in vars(self).items()})
+        for name, value in values.items():
+            if name in self._variables:
+                fixed._held[name] = levels_of(self._variables[name], value)
+            elif name in self._outputs:
+                fixed._requirements.append(self._holding(name, value))
+            else:
+                raise unknown_name(name, self.program)
+        return fixed
+
+    def _holding(self, name: str, value: Any) -> Condition:
+        output = self._outputs[name]
+        if output.is_inexact:
+            raise PrecisionError(f"`{name}` is unrounded, so it cannot be held", output.loc, "round it with `quantize`")
+        target = arithmetic.const(on_grid(name, value, output.shape, bounds(output).den))
+        holds = ordering.compare(output, "==", target)
+        holds.loc = output.loc
+        return Condition(f"set {name}", holds, output.loc)
+
+    def compile(
+        self,
+        goal: str = "qubits",
+        *,
+        encodings: Mapping[str, str] | None = None,
+        weights: Mapping[str, float] | None = None,
+        tables: bool = True,
+    ) -> "Compiled":
+        """Lowers the model to a BQM.
+
+        Args:
+            goal: `qubits` for the smallest model, or `sampling` for the one that anneals best.
+            encodings: `one-hot`, `domain-wall` or `binary`, by variable name, in place of the compiler's choice.
+            weights: By constraint name, in place of the proved ones.
+            tables: False lowers gate by gate, and enumerates only what has no other lowering.
+        """
+        from isingc.compiled import compile_program
+
+        compiled = compile_program(self.program, goal, encodings or {}, tables, tuple(self.notes))
+        return compiled.reweighted(weights) if weights else compiled
+
+
+def _fraction(value: Any) -> Fraction:
+    op = as_op(value)
+    arithmetic.need_constant(op, "a bound or step")
+    if op.shape:
+        raise ModelError(f"a bound or step must be one number, not an array of shape {list(op.shape)}")
+    return Fraction(constant(op).fractions()[0])
+
+
+def _condition(statement: str, condition: Any, name: str | None) -> Condition:
+    loc = here()
+    default = f"{statement}@{loc.line}" if loc else statement
+    return Condition(default if name is None else str(name), check_boolean(as_op(condition), f"`{statement}`"), loc)

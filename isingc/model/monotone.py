@@ -1,0 +1,150 @@
+"""Monotone functions, peeled off their argument so that comparisons go by true values and never compute them."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from isingc.ir import ops
+from isingc.ir.curves import CURVES, Extended, settled
+from isingc.ir.numbers import Array, Numbers
+from isingc.ir.op import Op, bounds, constant
+
+_MAX_STEPS = 64  # a longer chain is tabulated instead
+
+
+@dataclass(frozen=True)
+class Step:
+    """Adds or multiplies by `amount`, one fraction or an array of them, or applies the curve that `kind` names."""
+
+    kind: str
+    amount: Array | None = None
+
+
+@dataclass(frozen=True)
+class Peeled:
+    """A value as `steps`, innermost first, applied to each element of `core`."""
+
+    core: Op
+    steps: tuple[Step, ...]
+
+    @property
+    def is_uniform(self) -> bool:
+        """Every element goes through the same function."""
+        return all(step.amount is None or not step.amount.shape for step in self.steps)
+
+    @property
+    def direction(self) -> Array:
+        """+1 where the function rises, -1 where it falls."""
+        direction = np.array(1)
+        for step in self.steps:
+            if step.kind == "multiply":
+                direction = direction * np.where(step.amount > 0, 1, -1)  # type: ignore[operator]
+        return direction
+
+    def same_function(self, other: "Peeled") -> bool:
+        return len(self.steps) == len(other.steps) and all(
+            a.kind == b.kind and np.array_equal(a.amount, b.amount)  # type: ignore[arg-type]
+            for a, b in zip(self.steps, other.steps, strict=True)
+        )
+
+    def cuts(self, values: Array, strict: bool) -> Numbers:
+        """The least `direction * core` at which the function reaches (or exceeds) each value along the last axis."""
+        for step in reversed(self.steps):
+            if step.amount is None:
+                values = np.frompyfunc(CURVES[step.kind].crossing, 1, 1)(values)
+            else:
+                undo = _less if step.kind == "add" else _over
+                values = np.frompyfunc(undo, 2, 1)(values, step.amount[..., None])
+        limits = bounds(self.core)
+        beyond = limits.peak + 1
+
+        def on_grid(crossing: Extended, direction: int) -> int:
+            if isinstance(crossing, float):
+                return beyond if (crossing > 0) == (direction > 0) else -beyond
+            scaled = settled(crossing) * int(direction) * limits.den
+            return max(-beyond, min(beyond, math.floor(scaled) + 1 if strict else math.ceil(scaled)))
+
+        cuts = np.frompyfunc(on_grid, 2, 1)(values, self.direction[..., None])
+        return Numbers(cuts, limits.den).narrowed()
+
+
+def _less(value: Extended, amount: Fraction) -> Extended:
+    return value if isinstance(value, float) else value - amount
+
+
+def _over(value: Extended, amount: Fraction) -> Extended:
+    return (value if amount > 0 else -value) if isinstance(value, float) else value / amount
+
+
+def peel(x: Op) -> Peeled | None:
+    """`x` as a strictly monotone function of an exact value, if it is one with a curve in it."""
+    path = []
+    while x.is_curved and len(path) < _MAX_STEPS:
+        inner = _carrier(x)
+        if inner is None:
+            break
+        path.append((x, inner))
+        x = inner
+    if x.is_inexact or not any(isinstance(op, ops.Function) for op, _ in path):
+        return None
+    core, steps = x, list[Step]()
+    for op, inner in reversed(path):
+        if isinstance(op, ops.Function):
+            steps.append(Step(op.name))
+        elif isinstance(op, ops.Add | ops.Multiply):
+            amount = constant(op.operands[op.operands[0] is inner])[..., 0]
+            if isinstance(op, ops.Multiply) and not amount.data.all():
+                return None
+            same = amount.data.size and (amount.data == amount.data.flat[0]).all()
+            fractions = (amount.moved(lambda data: data.flat[0]) if same else amount).fractions()
+            steps.append(Step("add" if isinstance(op, ops.Add) else "multiply", fractions))
+            if core.shape != op.shape:
+                where = np.broadcast_to(np.arange(core.size).reshape(core.shape), op.shape)
+                core = ops.Gather((core,), op.shape, op.loc, where)
+        else:  # the op only selects, so it can select from the core instead
+            so_far = Peeled(core, tuple(steps))
+            if isinstance(op, ops.Gather):
+                steps = [_moved(step, core, op.index) for step in steps]
+            elif not so_far.is_uniform:
+                return None
+            elif isinstance(op, ops.Extreme):
+                op = replace(op, largest=op.largest == (so_far.direction > 0))
+            core = replace(op, operands=(core, *op.operands[1:]))
+    return Peeled(core, tuple(steps))
+
+
+def _moved(step: Step, core: Op, index: Array) -> Step:
+    if step.amount is None or not step.amount.shape:
+        return step
+    return Step(step.kind, np.asarray(np.broadcast_to(step.amount, core.shape).ravel()[index], object))
+
+
+def _carrier(op: Op) -> Op | None:
+    """The operand through which a curve's value passes, if the op keeps the order of such values."""
+    if isinstance(op, ops.Function | ops.Extreme) or (isinstance(op, ops.Gather) and len(op.operands) == 1):
+        return op.operands[0]
+    if isinstance(op, ops.Lookup):
+        return op.operands[0] if op.operands[0].is_curved else None
+    if isinstance(op, ops.Add | ops.Multiply):
+        for carrier, other in (op.operands, op.operands[::-1]):
+            if carrier.is_curved and other.is_constant and carrier is not other:
+                return carrier
+    return None
+
+
+def common_core(parts: list[Op]) -> list[Op] | None:
+    """Exact values that are ordered as the parts are, if one monotone function gives them all."""
+    peeled = [each for each in map(peel, parts) if each and each.is_uniform]
+    if len(peeled) < len(parts) or not all(peeled[0].same_function(each) for each in peeled[1:]):
+        return None
+    return [rising_core(each) for each in peeled]
+
+
+def rising_core(peeled: Peeled) -> Op:
+    """`direction * core`."""
+    core, direction = peeled.core, peeled.direction
+    if (direction > 0).all():
+        return core
+    return ops.Multiply((core, ops.Const((), direction.shape, core.loc, Numbers.of(direction))), core.shape, core.loc)

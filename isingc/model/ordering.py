@@ -1,0 +1,146 @@
+"""Comparing, rounding and ranking."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from isingc.errors import LimitError, ModelError
+from isingc.ir import ops
+from isingc.ir.numbers import Array, Numbers
+from isingc.ir.op import Op, bounds, constant
+from isingc.limits import MAX_LEVELS
+from isingc.model.arithmetic import add, common_shape, const, divide, multiply, need_constant, negate, subtract
+from isingc.model.arranging import broadcast
+from isingc.model.context import here
+from isingc.model.monotone import Peeled, common_core, peel, rising_core
+
+_MIRRORED = {"<": ">", "<=": ">="}
+
+
+def compare(a: Op, relation: str, b: Op) -> Op:
+    if relation in _MIRRORED:
+        return compare(b, _MIRRORED[relation], a)
+    shape = common_shape(a.shape, b.shape)
+    difference = subtract(a, b)
+    if difference.is_curved:
+        cores = common_core([a, b])
+        if cores:
+            return compare(cores[0], relation, cores[1])
+        # Peeling prefers the left operand, and an unknown must be peeled rather than a constant.
+        peeled = peel(difference)
+        if peeled and (difference.is_constant or not peeled.core.is_constant):
+            return _compare_peeled(peeled, relation)
+    return ops.Compare((difference,), shape, here(), relation)
+
+
+def compare_with_zero(x: Op, relation: str) -> Op:
+    if x.is_curved and isinstance(x, ops.Add):
+        minuend, negated = x.operands
+        if isinstance(negated, ops.Multiply) and negated.operands[1].is_constant:
+            factor = constant(negated.operands[1])
+            if factor.shape == (1,) and factor.fractions()[0] == -1:
+                return compare(minuend, relation, negated.operands[0])
+    return compare(x, relation, const(0)) if x.is_curved else ops.Compare((x,), x.shape, here(), relation)
+
+
+def _compare_peeled(peeled: Peeled, relation: str) -> Op:
+    def passes(strict: bool) -> Op:
+        cut = peeled.cuts(np.array([Fraction(0)], object), strict)[..., 0]
+        return compare(rising_core(peeled), ">=", const(cut))
+
+    if relation in (">=", ">"):
+        return passes(relation == ">")
+    equal = subtract(passes(False), passes(True))
+    return ops.Compare((equal,), equal.shape, here(), ">" if relation == "==" else "==")
+
+
+def rank(x: Op, cuts: Array) -> Op:
+    """How many of the rising fractions in `cuts` each element reaches."""
+    peeled = peel(x)
+    if peeled:
+        return ops.Rank((rising_core(peeled),), x.shape, here(), peeled.cuts(cuts, strict=False))
+    return ops.Rank((x,), x.shape, here(), Numbers.of(cuts))
+
+
+def nearest_level(x: Op, lo: int, hi: int, levels: int) -> Op:
+    """The nearest of `levels` evenly spaced values over [lo, hi]; ties go up."""
+    if levels < 2:
+        raise ModelError(f"`levels` must be at least 2, not {levels}")
+    _check_levels(levels)
+    step = Fraction(hi - lo, levels - 1)
+    midpoints = np.array([lo + step * (level + Fraction(1, 2)) for level in range(levels - 1)], object)
+    return add(multiply(rank(x, midpoints), const(step)), const(lo))
+
+
+def floor(x: Op) -> Op:
+    if x.size and peel(x):
+        estimate = bounds(x).floats()
+        if x.is_constant:  # float64 is off only next to an integer, where one true comparison settles it
+            near = const(np.rint(estimate[..., 0]))
+            if np.abs(estimate).max() < 2**40:
+                return add(near, subtract(compare(x, ">=", near), const(1)))
+        elif np.isfinite(estimate).all() and estimate.max() - estimate.min() < MAX_LEVELS:
+            # One more cut at each end covers the rounding in the estimate.
+            lo, hi = math.floor(estimate.min()) - 1, math.floor(estimate.max()) + 1
+            return add(rank(x, np.array([Fraction(cut) for cut in range(lo + 1, hi + 1)], object)), const(lo))
+    return ops.Floor((x,), x.shape, here())
+
+
+def quantize(x: Op, step: Op) -> Op:
+    need_constant(step, "a step")
+    if (constant(step).data <= 0).any():
+        raise ModelError("a step must be above 0")
+    return multiply(floor(add(divide(x, step), const(Fraction(1, 2)))), step)
+
+
+def remainder(x: Op, modulus: Op) -> Op:
+    quotient = divide(x, modulus)
+    if x.is_curved:
+        return subtract(x, multiply(floor(quotient), modulus))
+    signs = np.sign(constant(modulus).data[..., 0])
+    if (signs > 0).all():
+        return ops.Remainder((x, modulus), quotient.shape, here())
+    flip = const(signs)
+    return multiply(remainder(multiply(broadcast(x, quotient.shape), flip), multiply(modulus, flip)), flip)
+
+
+def extreme(x: Op, largest: bool) -> Op:
+    _check_not_empty(x)
+    return ops.Extreme((x,), x.shape[:-1], here(), largest)
+
+
+def arg_extreme(x: Op, largest: bool) -> Op:
+    _check_not_empty(x)
+    x = _ranked_alike(x)
+    return ops.ArgMax((x if largest else negate(x),), x.shape[:-1], here())
+
+
+def _ranked_alike(x: Op) -> Op:
+    """A value with the same order along the last axis, and without curves if they can be peeled off."""
+    if not x.is_curved:
+        return x
+    if isinstance(x, ops.Softmax):
+        return _ranked_alike(x.operands[0])
+    if isinstance(x, ops.Gather):
+        source = x.operands[0]
+        if isinstance(source, ops.Softmax) and len(x.operands) == 1:
+            row = x.index // source.shape[-1]
+            if (row == row[..., :1]).all():
+                return _ranked_alike(replace(x, operands=source.operands))
+        cores = common_core(list(x.operands))
+        if cores:
+            return replace(x, operands=tuple(cores))
+    cores = common_core([x])
+    return cores[0] if cores else x
+
+
+def _check_not_empty(x: Op) -> None:
+    if not x.shape[-1]:
+        raise ModelError("an empty array has no largest or smallest element")
+
+
+def _check_levels(levels: int) -> None:
+    if levels > MAX_LEVELS:
+        raise LimitError(f"an activation may have at most {MAX_LEVELS:,} levels, not {levels:,}")
