@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -21,6 +22,7 @@ from isingc.hardware.ranges import demands
 from isingc.hardware.report import EmbeddingReport
 from isingc.hardware.saved import Chains, load_chains, owners_from, save_chains
 from isingc.hardware.search import find_chains
+from isingc.hardware.search.problem import Clock
 from isingc.hardware.targets import Target, as_target
 from isingc.limits import MAX_EMBEDDING_EFFORT
 
@@ -97,11 +99,12 @@ def embed(
     """
     _check_arguments(bqm, seed, effort, timeout)
     check_strength(chain_strength)
+    clock = Clock() if timeout is None else Clock(time.time() + float(timeout))
     chip = as_target(target)
     labels, logical = list(bqm.variables), Ising.from_bqm(bqm)
     source = logical.graph()
     if chains is None:
-        owners, method = find_chains(source, chip, int(seed), float(effort), timeout, executor, progress)
+        owners, method = find_chains(source, chip, int(seed), float(effort), clock, executor, progress)
         layout = lay_out(source, chip.couplers, owners, labels)
     else:
         layout, method = _reuse(chains, source, labels, chip), "reused"

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -23,6 +23,13 @@ Range = tuple[float, float]
 
 TOPOLOGIES = {"chimera": 16, "pegasus": 16, "zephyr": 12}
 """Each family, with the size of its largest chip."""
+
+_TILES = {"chimera": 4, "pegasus": 12, "zephyr": 4}
+_COUPLERS: dict[str, Callable[[int], int]] = {
+    "chimera": lambda m: 24 * m * m - 8 * m,
+    "pegasus": lambda m: 180 * (m - 1) ** 2 - 16,
+    "zephyr": lambda m: 320 * m * m - 16 * m - 24,
+}
 
 CONTROL_NOISE = 0.01
 """The assumed standard deviation of a programmed bias: the low end of D-Wave's figures for the 2X."""
@@ -61,6 +68,17 @@ class Target:
     @cached_property
     def index(self) -> dict[Hashable, int]:
         return {qubit: number for number, qubit in enumerate(self.qubits)}
+
+    @cached_property
+    def flawless(self) -> "Target | None":
+        """The chip as it was designed, which may be this one; None unless it has one of the usual shapes."""
+        shape = self.graph.graph
+        usual = self.lattice and (shape["columns"], shape["tile"]) == (shape["rows"], _TILES[self.topology])
+        if not usual or _qubits_in(self.topology, [shape["rows"]]) > MAX_CHIP_QUBITS:
+            return None
+        if self.couplers.size >= _COUPLERS[self.topology](shape["rows"]):
+            return self
+        return _ideal(self.topology, shape["rows"])
 
     def __str__(self) -> str:
         return f"{self.name} ({len(self.qubits):,} qubits, {self.couplers.size:,} couplers)"
@@ -110,17 +128,20 @@ def _properties_of(sampler: Any) -> Mapping[str, Any]:
 def _generate(family: str, shape: list[int], **working: Any) -> Any:
     import dwave.graphs
 
-    m = shape[0]
-    if min(shape) < 1 or (family == "pegasus" and m < 2):
+    if min(shape) < 1 or (family == "pegasus" and shape[0] < 2):
         raise InputError(f"a {family} chip of size {min(shape)} has no qubits", hint="choose a larger size")
-    tile = shape[-1] if len(shape) > (2 if family == "chimera" else 1) else 4
-    qubits = {
+    _check_size(_qubits_in(family, shape))
+    return getattr(dwave.graphs, f"{family}_graph")(*shape[: 1 if family == "pegasus" else 3], **working)
+
+
+def _qubits_in(family: str, shape: list[int]) -> int:
+    m, tile = shape[0], shape[-1] if len(shape) > (2 if family == "chimera" else 1) else 4
+    counts = {
         "chimera": 2 * tile * m * shape[:2][-1],
         "pegasus": 24 * m * (m - 1),
         "zephyr": 4 * tile * m * (2 * m + 1),
     }
-    _check_size(qubits[family])
-    return getattr(dwave.graphs, f"{family}_graph")(*shape[: 1 if family == "pegasus" else 3], **working)
+    return counts[family]
 
 
 def _check_size(qubits: int) -> None:

@@ -1,0 +1,60 @@
+"""What every search is given, and what it returns."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from isingc.hardware.graphs import FREE, Graph, Ints
+from isingc.hardware.lattice import Lattice
+
+LONGEST_CHAIN_POWER = 0.2
+"""Embeddings are ranked by qubits x longest chain ** this: 2% more qubits may buy a 10% shorter longest chain."""
+
+
+class Problem(NamedTuple):
+    source: Graph
+    chip: Graph
+    lattice: Lattice | None
+
+    def fewest_qubits(self, degrees: Ints | None = None) -> int:
+        """A lower bound, for the source or any graph of these degrees.
+
+        A chain of k qubits of degree d has at most k (d - 2) + 2 couplers to other chains.
+        """
+        degrees = self.source.degrees if degrees is None else degrees
+        spare = max(int(self.chip.degrees.max()) - 2, 1)
+        return int(np.maximum(-((2 - degrees) // spare), 1).sum())
+
+
+class Found(NamedTuple):
+    """A valid embedding."""
+
+    owners: Ints
+    method: str
+
+    @property
+    def qubits(self) -> int:
+        return int(np.count_nonzero(self.owners != FREE))
+
+    @property
+    def cost(self) -> float:
+        return float(self.qubits * np.bincount(self.owners[self.owners != FREE]).max() ** LONGEST_CHAIN_POWER)
+
+
+@dataclass
+class Clock:
+    """Tells searches when to stop. The deadline is in epoch seconds, so that it can be sent to another machine."""
+
+    deadline: float = math.inf
+    cancelled: bool = False
+
+    @property
+    def left(self) -> float:
+        return 0.0 if self.cancelled else max(self.deadline - time.time(), 0.0)
+
+    @property
+    def is_limited(self) -> bool:
+        return self.deadline < math.inf

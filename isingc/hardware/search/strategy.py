@@ -1,0 +1,125 @@
+"""Which searches a model gets. Nothing here depends on the number of cores, or on the time short of a timeout."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from isingc.hardware.graphs import Graph
+from isingc.hardware.search import tries
+from isingc.hardware.search.bounds import widest_front
+from isingc.hardware.search.ocean import by_busclique, by_minorminer
+from isingc.hardware.search.placer import round_work
+from isingc.hardware.search.problem import Found, Problem
+from isingc.hardware.search.running import Runner, Try
+from isingc.hardware.search.shortener import MOST_CELLS
+from isingc.hardware.search.starts import two_sides
+from isingc.hardware.targets import Target
+
+SMALL_MODEL = 64
+"""At an effort of 1 or less, a model with at most this many couplers is left to Ocean, and numba is never imported."""
+
+_LEAST_ROUND_WORK = 2000  # a smaller model is annealed for longer, since that still takes only a moment
+
+
+class Strategy:
+    def __init__(self, source: Graph, target: Target, seed: int, effort: float, runner: Runner) -> None:
+        self._problem = Problem(source, target.couplers, target.lattice)
+        self._target = target
+        self._runner = runner
+        self._rng = np.random.default_rng(seed)
+        self._effort = effort
+        self._tries = 2 * max(round(math.sqrt(effort)), 1)
+        self._work = 2 * effort / self._tries * max(_LEAST_ROUND_WORK / round_work(source), 1)
+        self._is_small = source.size <= SMALL_MODEL and effort <= 1
+        self._can_anneal = not self._is_small and source.order * (source.order + target.couplers.order) <= MOST_CELLS
+
+    def search(self) -> Found | None:
+        spares = [self._runner.start(spare) for spare in self._spares()]
+        found = self._small() if self._is_small else self._placed()
+        clique = self._clique(found)
+        if not found:
+            found = self._mined(tries=1 if clique else 3)
+        found += self._shortened([result for result in found + clique if not result.method.startswith("placer")])
+        found = found + clique or self._runner.gather(spares)
+        most = min((result.qubits for result in clique), default=math.inf)
+        return min((result for result in found if result.qubits <= most), key=self._rank, default=None)
+
+    def _rank(self, found: Found) -> tuple[float, float]:
+        return found.qubits if self._is_small else 0, found.cost
+
+    def _seed(self) -> int:
+        return int(self._rng.integers(2**63))
+
+    def _small(self) -> list[Found]:
+        found: list[Found] = []
+        fewest = self._problem.fewest_qubits()
+        for _ in range(math.ceil(self._effort * np.clip(400 / self._problem.source.size, 2, 12))):
+            found += self._runner.run([Try(partial(by_minorminer, self._problem, self._seed(), window=True), "here")])
+            if not found or found[-1].qubits == fewest:
+                break
+        return found
+
+    def _placed(self) -> list[Found]:
+        """A model that barely fits needs a slower anneal, so a failure earns one."""
+        if not (self._can_anneal and self._problem.lattice):
+            return []
+        first: tries.Start = "diagonal" if two_sides(self._problem.source) is None else "crossbar"
+        starts = [first, "folded"] * (self._tries // 2)
+        for work in (self._work, 4 * self._work):
+            searches = [partial(tries.by_placer, self._problem, start, work, self._seed()) for start in starts]
+            if found := self._anneal(searches):
+                return found
+        return []
+
+    def _shortened(self, found: list[Found]) -> list[Found]:
+        if not (self._can_anneal and found):
+            return []
+        shorten = partial(tries.shortened, self._problem)
+        return self._anneal([partial(shorten, owners, method, self._work, self._seed()) for owners, method in found])
+
+    def _anneal(self, searches: list[Any]) -> list[Found]:
+        """Compiling cannot be interrupted by a clock, and by Ctrl-C only in the main thread."""
+        if not tries.kernels_are_loaded():
+            if self._runner.clock.is_limited:
+                return self._runner.run(Try(search, "process") for search in searches)
+            if self._runner.is_local:
+                tries.load_kernels()
+        return self._runner.run(Try(search, "thread") for search in searches)
+
+    def _mined(self, **options: int) -> list[Found]:
+        search: Callable[..., Found | None] = partial(by_minorminer, self._problem, **options)
+        return self._runner.run(Try(partial(search, self._seed()), "process") for _ in range(self._tries))
+
+    def _spares(self) -> list[Try]:
+        """Under a timeout, a quick and poor embedding, in case the good ones come too late."""
+        source = self._problem.source
+        if self._is_small or not self._runner.clock.is_limited:
+            return []
+        if self._problem.lattice and 4 * source.size > source.order**2:
+            return [self._busclique(self._target)]
+        quick = partial(by_minorminer, self._problem, 0, chainlength_patience=0)
+        return [] if tries.kernels_are_loaded() else [Try(quick, "process")]
+
+    def _clique(self, found: list[Found]) -> list[Found]:
+        """busclique's embedding, unless it is plain that it would take more qubits than the best one found."""
+        source, _, lattice = self._problem
+        if lattice is None or source.order > widest_front(lattice):
+            return []
+        if found:
+            qubits = min(found, key=self._rank).qubits
+            if qubits <= self._problem.fewest_qubits(np.full(source.order, source.order - 1)):
+                return []
+            # busclique takes seconds on a chip with dead qubits, where it does no better than on a flawless one.
+            if (flawless := self._target.flawless) and flawless is not self._target:
+                bound = self._runner.run([self._busclique(flawless)])
+                if all(qubits < clique.qubits for clique in bound):
+                    return []
+        return self._runner.run([self._busclique(self._target)])
+
+    def _busclique(self, target: Target) -> Try:
+        variables = self._problem.source.order
+        is_quick = not self._runner.clock.is_limited and (variables <= 32 or target.flawless is target)
+        return Try(partial(by_busclique, variables, target.graph, target.qubits), "here" if is_quick else "process")
