@@ -1,6 +1,6 @@
 """The reference interpreter: the meaning of a program, for a batch of assignments at once."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,13 +53,25 @@ def run(program: Program, levels: Array) -> Outcome:
 
 
 def _run(program: Program, levels: Array) -> Outcome:
+    return outcome_of(program, trace(program, levels, set(program.roots)), levels.shape[1])
+
+
+def trace(program: Program, levels: Array, kept: Container[Op] | None = None) -> dict[Op, Numbers]:
+    """The value of every op. Given `kept`, the others are dropped once used, so that the work stays in cache."""
     batch = levels.shape[1]
     values: dict[Op, Numbers] = {
         variable: variable.at(levels[program.spans[variable.name]].reshape(*variable.shape, batch))
         for variable in program.variables
     }
-    run_ops(program.ops, values, program.exact)
+    for op in program.ops:
+        run_ops((op,), values, program.exact)
+        for used in program.last_uses.get(op, ()):
+            if kept is not None and used not in kept:
+                del values[used]
+    return values
 
+
+def outcome_of(program: Program, values: Mapping[Op, Numbers], batch: int) -> Outcome:
     def whole(op: Op, data: Array) -> Array:
         return np.broadcast_to(data, (*op.shape, batch))
 

@@ -176,7 +176,7 @@ class Numbers:
 
     def floor(self) -> "Numbers":
         if self.is_exact:
-            return Numbers(self.sized(self.den) // self.den).narrowed()
+            return (self if self.den == 1 else Numbers(self.sized(self.den) // self.den)).narrowed()
         return Numbers.of(np.floor(self.data))
 
     def ceiling_on(self, den: int) -> "Numbers":

@@ -3,6 +3,7 @@
 import operator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,8 @@ from isingc.ir.op import Op, Shape, ends, positions
 
 RELATIONS = {">=": operator.ge, ">": operator.gt, "==": operator.eq, "!=": operator.ne}
 
+_FEW_CUTS = 16  # up to here, comparing with every cut is faster than a binary search
+
 
 def _flat(value: Numbers, batch: int) -> Numbers:
     """One row per element, over a batch of the given length."""
@@ -22,6 +25,11 @@ def _flat(value: Numbers, batch: int) -> Numbers:
 
 def _batch_of(values: tuple[Numbers, ...]) -> int:
     return max(value.shape[-1] for value in values)
+
+
+def _count(flags: Array) -> Array:
+    """Along the axis before the batch. Adding in the narrowest type is several times faster."""
+    return np.asarray(flags.view(np.uint8).sum(-2, dtype=np.min_scalar_type(flags.shape[-2])), np.int64)
 
 
 def _within(shape: Shape, lo: int, hi: int) -> Numbers:
@@ -76,8 +84,17 @@ class Gather(Op):
 
     index: Array
 
+    @cached_property
+    def is_reshape(self) -> bool:
+        source = self.operands[0]
+        return (
+            len(self.operands) == 1 and source.size == self.size and np.array_equal(self.index, positions(self.shape))
+        )
+
     def evaluate(self, *operands: Numbers) -> Numbers:
         batch = _batch_of(operands)
+        if self.is_reshape:
+            return operands[0].reshape(*self.shape, batch)
         return Numbers.concatenate([_flat(operand, batch) for operand in operands])[self.index]
 
     def reads(self, elements: Array) -> list[Array]:
@@ -199,9 +216,9 @@ class Rank(Op):
 
     def evaluate(self, *operands: Numbers) -> Numbers:
         (x, cuts), _ = aligned(operands[0], self.cuts)
-        if cuts.ndim == 1:
+        if cuts.ndim == 1 and len(cuts) > _FEW_CUTS:
             return Numbers(np.searchsorted(cuts, x, side="right"), 1, len(cuts))
-        return Numbers((x[..., None, :] >= cuts[..., None]).sum(-2), 1, cuts.shape[-1])
+        return Numbers(_count(x[..., None, :] >= cuts[..., None]), 1, cuts.shape[-1])
 
 
 class Floor(Op):
@@ -267,8 +284,10 @@ class Lookup(Op):
         where = self.base[..., None]
         for index, pick, stride, length in zip(indexes, self.picks, self.strides, self.lengths, strict=True):
             # The clip matters only on the unreachable rows that a table may list.
-            where = where + stride * np.clip(_flat(index, index.shape[-1]).floor().data, 0, length - 1)[pick]
-        return _flat(table, table.shape[-1])[where, np.arange(table.shape[-1])]
+            steps = stride * _flat(index, index.shape[-1]).floor().data.clip(0, length - 1)
+            where = where + (steps[0] if len(steps) == 1 else steps[pick])
+        batch = table.shape[-1]
+        return table.moved(lambda data: data.take(where if batch == 1 else where * batch + np.arange(batch)))
 
     def bound(self, *operands: Numbers) -> Numbers:
         bases, which = np.unique(self.base, return_inverse=True)

@@ -66,6 +66,15 @@ class Program:
         return schedule([*self.variables, *self.roots])
 
     @cached_property
+    def last_uses(self) -> dict[Op, list[Op]]:
+        """For each op, the operands that no later op reads."""
+        readers = {operand: op for op in self.ops for operand in unknown_operands(op)}
+        uses: dict[Op, list[Op]] = {}
+        for operand, op in readers.items():
+            uses.setdefault(op, []).append(operand)
+        return uses
+
+    @cached_property
     def exact(self) -> set[Op]:
         """The ops that reach a comparison, a rounding, an index or a `require`."""
         exact = {condition.holds for condition in (*self.requirements, *self.preferences)}
