@@ -52,6 +52,7 @@ from isingc.model.context import cell
 from isingc.model.expr import Expr
 from isingc.model.model import Model
 from isingc.model.tables import table
+from isingc.syntax import load, parse
 
 __all__ = [
     "EmbeddingError",
@@ -77,6 +78,7 @@ __all__ = [
     "const",
     "embed",
     "exp",
+    "load",
     "log",
     "log_softmax",
     "max",
@@ -86,6 +88,7 @@ __all__ = [
     "minimum",
     "onehot",
     "ones",
+    "parse",
     "quantize",
     "relu",
     "reshape",

@@ -1,0 +1,134 @@
+"""Constants from data files. Nothing here unpickles."""
+
+import json
+import zipfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from isingc.errors import InputError, IsingcError, Location
+from isingc.files import PathLike, read_text
+from isingc.ir.numbers import Array
+from isingc.ir.op import check_shape
+from isingc.model.builtins import const
+from isingc.model.expr import Expr
+from isingc.syntax.spreadsheet import read_csv
+
+
+def load_array(path: PathLike, key: str | None = None) -> Expr:
+    """The array in a file. `key` names one of several arrays, or a column of a table."""
+    file = Path(path)
+    reader = _READERS.get(file.suffix.lower())
+    if reader is None:
+        raise InputError(f"cannot load {file}: unknown kind of file", hint=f"save it as one of {', '.join(_READERS)}")
+    data = reader(file, key)
+    try:
+        array = const(data)
+    except IsingcError as error:
+        error.message = f"cannot load {file}: {error.message}"
+        raise
+    if not array.size:
+        raise InputError(f"cannot load {file}: the array is empty")
+    return array
+
+
+@contextmanager
+def _decoding(path: Path) -> Iterator[None]:
+    """NumPy, zipfile and safetensors report damage through many unrelated classes."""
+    try:
+        yield
+    except (IsingcError, MemoryError):
+        raise
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or f"it is missing, damaged or not a {path.suffix} file ({error})"
+        raise InputError(f"cannot read {path}: {reason:.300}") from None
+
+
+def _chosen(path: Path, key: str | None, names: Collection[str]) -> str:
+    if key is None and len(names) == 1:
+        return next(iter(names))
+    if key is None or key not in names:
+        problem = f"holds {len(names)} arrays, so `load` needs a key" if key is None else f"has no array {key!r}"
+        raise InputError(f"{path} {problem}", hint=f"its keys are: {', '.join(list(names)[:20])}" if names else None)
+    return key
+
+
+def _from_stream(stream: IO[bytes], path: Path) -> Array:
+    """The header is checked first, so that an oversized array is never unpacked."""
+    is_first_version = np.lib.format.read_magic(stream) == (1, 0)
+    read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    check_shape(shape)
+    if dtype.kind not in "biuf":
+        raise InputError(f"{path} holds values of type {dtype}", hint="save an array of integers or real floats")
+    stream.seek(0)
+    return np.lib.format.read_array(stream, allow_pickle=False).astype(dtype.newbyteorder("="), copy=False)
+
+
+def _read_npy(path: Path, key: str | None) -> Array:
+    if key is not None:
+        raise InputError(f"{path} holds one array, so it has no key {key!r}")
+    with _decoding(path), path.open("rb") as stream:
+        return _from_stream(stream, path)
+
+
+def _read_npz(path: Path, key: str | None) -> Array:
+    with _decoding(path), zipfile.ZipFile(path) as archive:
+        members = {name.removesuffix(".npy"): name for name in archive.namelist()}
+        with archive.open(members[_chosen(path, key, members)]) as stream:
+            return _from_stream(stream, path)
+
+
+def _read_safetensors(path: Path, key: str | None) -> Any:
+    from safetensors import safe_open
+
+    with _decoding(path), safe_open(path, framework="numpy") as tensors:  # type: ignore[no-untyped-call]
+        name = _chosen(path, key, tensors.keys())
+        header = tensors.get_slice(name)
+        check_shape(tuple(header.get_shape()))
+        if header.get_dtype().startswith(("BF", "F8", "F6", "F4", "C")):
+            hint = "convert it with `.float()` before saving"
+            raise InputError(f"{name!r} in {path} has type {header.get_dtype()}, which NumPy lacks", hint=hint)
+        return tensors.get_tensor(name)
+
+
+def read_json(path: PathLike) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for name, value in pairs:
+            if name in fields:
+                raise ValueError(f"the key {name!r} appears twice")
+            fields[name] = value
+        return fields
+
+    text = read_text(path)
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        place = Location(str(path), error.lineno, error.colno, text.split("\n")[error.lineno - 1])
+        raise InputError(f"this is not JSON: {error.msg}", place) from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+
+
+def _read_json_array(path: Path, key: str | None) -> Any:
+    data = read_json(path)
+    if isinstance(data, dict):
+        return data[_chosen(path, key, data)]
+    if isinstance(data, list) and data and all(isinstance(record, dict) for record in data):
+        return [record[_chosen(path, key or _chosen(path, key, data[0]), record)] for record in data]
+    if key is not None:
+        raise InputError(f"{path} holds one array, so it has no key {key!r}")
+    return data
+
+
+_READERS: dict[str, Callable[[Path, str | None], Any]] = {
+    ".npy": _read_npy,
+    ".npz": _read_npz,
+    ".safetensors": _read_safetensors,
+    ".json": _read_json_array,
+    ".csv": read_csv,
+}
