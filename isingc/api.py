@@ -11,6 +11,7 @@ from isingc.errors import (
     PrecisionError,
 )
 from isingc.hardware import embed
+from isingc.interop import network
 from isingc.ir.solution import Solution
 from isingc.model.builtins import (
     abs,
@@ -86,6 +87,7 @@ __all__ = [
     "mean",
     "min",
     "minimum",
+    "network",
     "onehot",
     "ones",
     "parse",

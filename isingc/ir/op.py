@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from isingc.errors import IsingcError, LimitError, Location, ModelError
+from isingc.ir.notes import Agreement
 from isingc.ir.numbers import Array, Numbers
 from isingc.limits import MAX_ARRAY_AXES, MAX_ARRAY_ELEMENTS
 
@@ -32,6 +33,7 @@ class Op:
     is_curved: bool = field(init=False)  # an unrounded function lies beneath, with no rounding since
     is_inexact: bool = field(init=False)  # and it is a function of unknowns, so values are float64
     cache: dict[str, Numbers] = field(init=False)
+    note: Agreement | None = field(init=False, default=None)  # for the report; an importer sets it on the ops it makes
 
     compares: ClassVar[bool] = False  # its operands must be exact
     rounds: ClassVar[bool] = False  # its result is exact, whatever its operands

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from isingc.errors import LimitError, Location, ModelError, PrecisionError
 from isingc.ir import ops
+from isingc.ir.notes import pooled
 from isingc.ir.numbers import Array
 from isingc.ir.op import Op, bounds, constant
 from isingc.ir.printer import format_program
@@ -35,7 +36,7 @@ class Model:
         self._objective: tuple[Expr, Location | None] | None = None
         self._maximize = False
         self._held: dict[str, Array] = {}
-        self.notes: list[str] = []  # lines for the report, such as how an imported network was rounded
+        self.notes: list[str] = []  # lines for the report; those of rounded networks join them in `compile`
 
     @located
     def bit(self, name: str, shape: Any = ()) -> Expr:
@@ -205,7 +206,9 @@ class Model:
         """
         from isingc.compiled import compile_program
 
-        compiled = compile_program(self.program, goal, encodings or {}, tables, tuple(self.notes))
+        program = self.program
+        notes = (*self.notes, *pooled(op.note for op in program.ops if op.note))
+        compiled = compile_program(program, goal, encodings or {}, tables, notes)
         return compiled.reweighted(weights) if weights else compiled
 
 

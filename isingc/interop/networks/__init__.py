@@ -1,0 +1,1 @@
+"""Trained networks, from ONNX files and PyTorch modules."""

@@ -1,0 +1,144 @@
+"""The operators that only make, move or pick elements."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from isingc.interop.networks.affine import Affine, Tensor, moved, reshaped, weighted_sums
+from isingc.interop.networks.operators import Step, integers, known, only, operator
+from isingc.ir.numbers import Array
+from isingc.ir.op import bounds, check_shape, positions
+from isingc.model.arithmetic import common_shape
+from isingc.model.builtins import onehot
+from isingc.model.expr import Expr
+
+
+@operator("Identity")
+def identity(step: Step, x: Tensor) -> Tensor:
+    return x
+
+
+@operator("Dropout")
+def dropout(step: Step, x: Tensor, ratio: Any = None, training_mode: Any = False, *, seed: int = 0) -> list[Tensor]:
+    only(not known(training_mode, "mode"), "training mode")
+    return [x, np.ones(x.shape, np.int64)]
+
+
+@operator("Constant")
+def constant(
+    step: Step,
+    *,
+    value: Any = None,
+    value_float: Any = None,
+    value_floats: Any = None,
+    value_int: Any = None,
+    value_ints: Any = None,
+) -> Array:
+    (given,) = (each for each in (value, value_float, value_floats, value_int, value_ints) if each is not None)
+    return np.asarray(given)
+
+
+@operator("ConstantOfShape")
+def constant_of_shape(step: Step, shape: Tensor, *, value: Any = 0.0) -> Array:
+    lengths = tuple(integers(shape, "shape"))
+    check_shape(lengths)
+    return np.full(lengths, np.ravel(value)[0])
+
+
+@operator("Shape")
+def shape_of(step: Step, x: Tensor, *, start: int = 0, end: int | None = None) -> Array:
+    return np.array(x.shape[start:end], np.int64)
+
+
+@operator("Reshape")
+def reshape(step: Step, x: Tensor, shape: Tensor, *, allowzero: int = 0) -> Tensor:
+    lengths = integers(shape, "shape")
+    return reshaped(x, [x.shape[axis] if n == 0 and not allowzero else n for axis, n in enumerate(lengths)])
+
+
+@operator("Flatten")
+def flatten(step: Step, x: Tensor, *, axis: int = 1) -> Tensor:
+    return reshaped(x, (math.prod(x.shape[:axis]), math.prod(x.shape[axis:])))
+
+
+@operator("Squeeze")
+def squeeze(step: Step, x: Tensor, axes: Any = None) -> Tensor:
+    return moved(lambda data: np.squeeze(data, None if axes is None else tuple(integers(axes, "axes"))), x)
+
+
+@operator("Unsqueeze")
+def unsqueeze(step: Step, x: Tensor, axes: Any) -> Tensor:
+    return moved(lambda data: np.expand_dims(data, integers(axes, "axes")), x)
+
+
+@operator("Transpose")
+def transpose(step: Step, x: Tensor, *, perm: list[int] | None = None) -> Tensor:
+    return moved(lambda data: data.transpose(perm), x)
+
+
+@operator("Concat")
+def concat(step: Step, *parts: Tensor, axis: int) -> Tensor:
+    check_shape((sum(math.prod(part.shape) for part in parts),))
+    return moved(lambda *data: np.concatenate(data, axis), *parts)
+
+
+@operator("Split")
+def split(step: Step, x: Tensor, split: Any = None, *, axis: int = 0, num_outputs: int = 0) -> list[Tensor]:
+    sizes = [-(-x.shape[axis] // step.outputs)] * step.outputs if split is None else integers(split, "split")
+    return [
+        slice_of(step, x, [stop - size], [stop], [axis]) for size, stop in zip(sizes, np.cumsum(sizes), strict=True)
+    ]
+
+
+@operator("Slice")
+def slice_of(step: Step, x: Tensor, starts: Any, ends: Any, axes: Any = None, steps: Any = None) -> Tensor:
+    firsts, key = integers(starts, "starts"), [slice(None)] * x.ndim
+    along = range(len(firsts)) if axes is None else integers(axes, "axes")
+    strides = [1] * len(firsts) if steps is None else integers(steps, "steps")
+    for axis, first, end, stride in zip(along, firsts, integers(ends, "ends"), strides, strict=True):
+        key[axis] = slice(max(first, -x.shape[axis]), end, stride)
+    return x[tuple(key)]
+
+
+@operator("Expand")
+def expand(step: Step, x: Tensor, shape: Tensor) -> Tensor:
+    whole = common_shape(x.shape, tuple(integers(shape, "shape")))
+    return moved(lambda data: np.broadcast_to(data, whole), x)
+
+
+@operator("Tile")
+def tile(step: Step, x: Tensor, repeats: Tensor) -> Tensor:
+    times = integers(repeats, "repeats")
+    check_shape(tuple(length * each for length, each in zip(x.shape, times, strict=True)))
+    return moved(lambda data: np.tile(data, times), x)
+
+
+@operator("Gather")
+def gather(step: Step, table: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
+    axis = range(table.ndim)[axis]
+    if not isinstance(indices, Affine):
+        check_shape((*table.shape[:axis], *indices.shape, *table.shape[axis + 1 :]))
+        return moved(lambda data: np.take(data, indices, axis), table)
+    index = _from_the_start(step, indices, table.shape[axis])
+    if isinstance(table, Affine) or table.dtype.kind != "f":
+        return Affine.of(step.precision.expression(table)[(*[slice(None)] * axis, index)])
+    # An embedding is a layer on one-hot inputs, and so folds into the layer that follows it.
+    chosen = Affine.of(onehot(index, table.shape[axis]))
+    before, after, length = table.shape[:axis], table.shape[axis + 1 :], table.shape[axis]
+    rows = np.moveaxis(table, axis, -1).reshape(*before, *[1] * index.ndim, *after, length)
+    return weighted_sums(chosen, positions(chosen.shape).reshape(*index.shape, *[1] * len(after), length), rows)
+
+
+@operator("OneHot")
+def one_hot(step: Step, indices: Tensor, depth: Tensor, values: Tensor, *, axis: int = -1) -> Tensor:
+    (length,), (off, on) = integers(depth, "depth"), known(values, "values")
+    hot = onehot(_from_the_start(step, indices, length), length)
+    flags: Tensor = Affine.of(hot) if isinstance(indices, Affine) else np.asarray(hot.value)
+    return moved(lambda data: np.moveaxis(data, -1, axis), flags * (on - off) + off)
+
+
+def _from_the_start(step: Step, indices: Tensor, length: int) -> Expr:
+    index = step.precision.expression(indices)
+    limits = bounds(index.op).floats()
+    return index % length if -length <= limits.min(initial=0) < 0 and limits.max() < length else index

@@ -1,0 +1,149 @@
+import itertools
+import re
+
+import numpy as np
+import pytest
+from interop.onnx_models import binarized, model_of, node, runtime, saved
+
+import isingc as ic
+
+
+def spins(count):
+    return np.array(list(itertools.product([-1, 1], repeat=count)))
+
+
+def mlp(folder, activation="Tanh", shape=("batch", 4)):
+    rng = np.random.default_rng(3)
+    constants = {"w": rng.normal(size=(4, 3)), "b": rng.normal(size=3), "v": rng.normal(size=(3, 3))}
+    nodes = [node("Gemm", "x w b", "s"), node(activation, "s", "h"), node("Gemm", "h v b")]
+    return saved(folder, nodes, shape, constants)
+
+
+def compiled_outputs(model, rows):
+    """As the BQM's own bits spell them, in a state of zero energy."""
+    compiled = model.compile()
+    samples = [compiled.encode({"x": x}) for x in rows]
+    assert [compiled.bqm.energy(sample) for sample in samples] == pytest.approx([0] * len(rows), abs=1e-6)
+    return np.array([compiled.decode(sample)["y0"] for sample in samples])
+
+
+def test_binarized_network_with_float_norm_compiles_exactly(tmp_path):
+    path = binarized(tmp_path, np.random.default_rng(4), [6, 5, 4, 3])
+    model, original = model_of(ic.network(path), 6, -1, 1, 2), runtime(path)
+    np.testing.assert_array_equal(compiled_outputs(model, spins(6)), [original([x])[0][0] for x in spins(6)])
+    assert not model.compile().notes
+
+
+def test_class_after_a_last_norm_compiles_exactly(tmp_path):
+    path = binarized(tmp_path, np.random.default_rng(5), [24, 20, 4], last_norm=True)
+    net, original = ic.network(path), runtime(path)
+    rows = np.random.default_rng(0).choice([-1, 1], (40, 24))
+    model = model_of(lambda x: ic.argmax(net(x)), 24, -1, 1, 2)
+    np.testing.assert_array_equal(compiled_outputs(model, rows), [original([x])[0].argmax() for x in rows])
+
+
+def test_a_tie_in_decimals_gives_sign_zero(tmp_path):
+    path = saved(tmp_path, [node("Gemm", "x w b", "s"), node("Sign", "s")], [1, 2], {"w": [[0.1], [0.2]], "b": [-0.3]})
+    rows = [[1, 1], [1, 2], [0, 1], [-1, 2]]
+    assert compiled_outputs(model_of(ic.network(path), 2), rows).ravel().tolist() == [0, 1, -1, 0]
+
+
+@pytest.mark.parametrize("activation", ["Tanh", "Sigmoid", "Relu"])
+def test_rounded_network_is_one_function_and_the_note_counts_it(activation, tmp_path):
+    path, rows = mlp(tmp_path, activation), spins(4)
+    net = ic.network(path, weight_bits=3, levels=3, samples=rows)
+    model = model_of(net, 4, -1, 1, 2)
+    ours = compiled_outputs(model, rows)
+    np.testing.assert_allclose(ours, [net(x).value for x in rows], atol=1e-9)
+    agreed = (ours.argmax(1) == runtime(path)(rows)[0].argmax(1)).sum()
+    assert net.agreement(rows).agreed == agreed
+    (note,) = model.compile().notes
+    assert f"network(net.onnx, weight_bits=3, levels=3) agrees with the original in {agreed / 16:.1%} of 16" in note
+
+
+def test_calls_share_one_note_in_the_report_of_a_text_program(tmp_path):
+    mlp(tmp_path)
+    (tmp_path / "two.qnn").write_text(
+        'const net = network("net.onnx", weight_bits=3, levels=2)\nvar x: spin[2, 4]\n'
+        "require argmax(softmax(net(x[0]))) != argmax(net(x[1]))\n"
+    )
+    compiled = ic.load(tmp_path / "two.qnn").compile()
+    (note,) = compiled.notes
+    assert "of 512 cases on random inputs" in note
+    assert "agrees with the original" in str(compiled.report)
+
+
+def test_levels_are_the_languages_own(tmp_path):
+    x = np.arange(-30, 31) / 10
+    for name, function in (("Tanh", ic.tanh), ("Sigmoid", ic.sigmoid)):
+        for levels in (2, 3, 4):
+            net = ic.network(saved(tmp_path, [node(name, "x")], [61]), levels=levels)
+            np.testing.assert_array_equal(net(x).value, function(x, levels=levels).value)
+
+
+@pytest.mark.parametrize(("bits", "values"), [(1, 2), (2, 3), (4, 15)])
+def test_weights_keep_to_their_bits(bits, values, tmp_path):
+    weights = np.random.default_rng(6).normal(size=(30, 20))
+    net = ic.network(saved(tmp_path, [node("MatMul", "x w")], ["batch", 30], {"w": weights}), weight_bits=bits)
+    rounded = net(np.eye(30)).value
+    assert len(np.unique(rounded)) == values
+    assert np.corrcoef(rounded.ravel(), weights.ravel())[0, 1] > 1 - 0.5**bits
+
+
+def test_batch_axis_is_optional(tmp_path):
+    net = ic.network(mlp(tmp_path, shape=[1, 4]))
+    assert net([1, 2, 3, 4]).shape == (3,)
+    assert net([[1, 2, 3, 4]]).value.tolist() == [net([1, 2, 3, 4]).value.tolist()]
+    with pytest.raises(
+        ic.ModelError, match=r"test_networks.py:\d+: the input `x` .* \[1, 4\], but this has shape \[5\]"
+    ):
+        net(np.ones(5))
+
+
+def test_batch_axis_of_a_sequence_is_the_second(tmp_path):
+    constants = {"w": np.full((1, 1, 2), 0.25), "r": np.ones((1, 1, 1))}
+    path = saved(tmp_path, [node("RNN", "x w r", hidden_size=1)], ["a", "b", 2], constants)
+    np.testing.assert_allclose(
+        ic.network(path)(np.ones((3, 2))).value, runtime(path)(np.ones((3, 1, 2)))[0][:, 0], 1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ([node("Erf", "x", "e"), node("Cos", "e")], "operators that are not supported: Cos, Erf"),
+        ([node("RNN", "x w w", hidden_size=1, clip=1.0)], "the attribute `clip` of RNN is not supported"),
+        ([node("RNN", "x w w", hidden_size=1, activations=["Elu"])], "RNN `y`: the activation elu is not supported"),
+        ([node("Div", "w x")], "Div `y`: its divisor must be stored in the file"),
+        ([node("Mul", "x nan")], "NaN or infinity"),
+        ([node("Add", "x nan", "s"), node("Sign", "s")], "NaN or infinity"),
+        ([node("Expand", "x huge")], "at most 20,000,000 elements"),
+    ],
+)
+@pytest.mark.parametrize("bits", [None, 4])
+def test_refusals_name_their_cause(nodes, message, bits, tmp_path):
+    path = saved(tmp_path, nodes, [1, 1, 1], {"w": np.ones((1, 1, 1)), "nan": [np.nan], "huge": [10**12]})
+    with pytest.raises(ic.IsingcError, match=re.escape(message)):
+        model_of(ic.network(path, weight_bits=bits), [1, 1, 1])
+
+
+@pytest.mark.parametrize("options", [{"levels": 1}, {"weight_bits": 0}, {"weight_bits": 2.5}, {"samples": []}])
+def test_bad_options_are_refused(options, tmp_path):
+    with pytest.raises(ic.IsingcError, match=next(iter(options))):
+        ic.network(mlp(tmp_path), **options)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_files_raise_only_our_errors(tmp_path):
+    rng = np.random.default_rng(7)
+    path = binarized(tmp_path, rng, [3, 2, 2])
+    original, refused = np.frombuffer(path.read_bytes(), np.uint8), 0
+    for trial in range(300):
+        data = original[: rng.integers(len(original)) if trial % 10 == 0 else None].copy()
+        data[rng.random(len(data)) < 0.003] = rng.integers(256)
+        path.write_bytes(data.tobytes())
+        try:
+            model_of(ic.network(path, weight_bits=[None, 3][trial % 2]), 3).evaluate({"x": [1, 0, -1]})
+        except ic.IsingcError:
+            refused += 1
+    assert 100 < refused < 300
