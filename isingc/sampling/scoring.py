@@ -1,5 +1,6 @@
 """The program's verdict on many assignments, in the form that a search needs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -71,6 +72,10 @@ class Assignments(NamedTuple):
     levels: Array
     energy: Array
     miss: Array  # 0 exactly where the assignment is feasible
+
+    @staticmethod
+    def joined(parts: Sequence["Assignments"]) -> "Assignments":
+        return Assignments(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
 
     def take(self, columns: Array | slice) -> "Assignments":
         return Assignments(self.levels[:, columns], self.energy[columns], self.miss[columns])

@@ -1,0 +1,1 @@
+"""Runs a sampler on a compiled model, then repairs and polishes what it returns."""
