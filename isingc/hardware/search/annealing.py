@@ -41,7 +41,7 @@ def along(ramp: Ramp, progress: float) -> np.float32:
 def chain_costs(lengths: NDArray[np.int64], most: int, steepness: float) -> Singles:
     """The cost of a chain of 0..most qubits. A qubit costs 1 in a chain of typical length, and more in a longer one."""
     typical = np.square(lengths).sum() / max(lengths.sum(), 1) or 1
-    relative = np.arange(most + 1) / typical
+    relative = np.minimum(np.arange(most + 1) / typical, 2.5)
     costs = np.cumsum((1 + steepness * relative * relative) / (1 + steepness))
     costs[0] = 1000
     return costs.astype(np.float32)

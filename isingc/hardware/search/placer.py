@@ -31,10 +31,11 @@ class Tuning(NamedTuple):
     missing: float  # the shortfall, in lines, that is added for any miss
     reach: float  # of a sideways move, in spans
     steepness: float
+    dense_degree: float  # below this mean degree, weights grow in proportion
 
 
-SHORT_QUBITS = Tuning((5, 0.17), (4.4, 8), (0.1, 1), 0.2, 1.2, (0.25, 1.6), (0.028, 0.0035), 1.2, 2, 0.3)
-LONG_QUBITS = Tuning((1.2, 0.11), (1.2, 2), (0.045, 0.2), 0.3, 0.14, (0.02, 0.09), (0.03, 0.003), 2.5, 1.2, 0.3)
+SHORT_QUBITS = Tuning((5, 0.17), (4.4, 8), (0.1, 1), 0.2, 1.2, (0.25, 1.6), (0.028, 0.0035), 1.2, 2, 0.3, 5)
+LONG_QUBITS = Tuning((1.2, 0.11), (1.2, 2), (0.045, 0.2), 0.3, 0.14, (0.02, 0.09), (0.03, 0.003), 2.5, 1.2, 0.3, 12)
 """For qubits that cross one line, as on Chimera, and for those that cross several. Found by evolutionary search."""
 
 
@@ -73,28 +74,48 @@ class Climate(NamedTuple):
 
 
 def place(
-    source: Graph, floor: Floor, runs: Ints, rounds: float, heat: float, rng: np.random.Generator, clock: Clock
+    source: Graph,
+    floor: Floor,
+    runs: Ints,
+    rounds: float,
+    rng: np.random.Generator,
+    clock: Clock,
+    *,
+    heat: float,
+    urgency: float,
 ) -> tuple[Ints, int]:
-    """The best runs seen, and how many faults they have. A `heat` below 1 skips the hot part of the anneal."""
+    """The best runs seen, and how many faults they have.
+
+    A `heat` below 1 skips the hot part of the anneal. An `urgency` above 1 spends qubits to avoid faults.
+    """
     from isingc.hardware.search.placer_kernel import anneal
 
     tuning = SHORT_QUBITS if floor.span == 1 else LONG_QUBITS
     state = _initial(source, floor, runs, tuning, heat, rng)
-    for progress, count in schedule(rounds, 4 * round_work(source), clock):
-        moment = 1 - heat * (1 - progress)
+    sparseness = max(tuning.dense_degree * source.order / len(source.heads), 1)
+
+    def advance(moment: float, discount: float, count: int) -> None:
         lengths = state.runs[:, :, COUNT].sum(axis=1).astype(np.int64)
         climate = Climate(
-            chain_costs(lengths, 2 * floor.side, tuning.steepness),
+            chain_costs(lengths, 2 * floor.side, tuning.steepness) / np.float32(discount),
             along(tuning.temperature, moment),
             along(tuning.crowding, moment),
             along(tuning.rent_rise, moment),
             np.float32(tuning.rent_relief),
-            np.float32(tuning.least_weight),
-            along(tuning.weight_rise, moment),
+            np.float32(tuning.least_weight * sparseness),
+            along(tuning.weight_rise, moment) * np.float32(sparseness),
             along(tuning.weight_decay, moment),
             np.float32(tuning.missing),
         )
         anneal(state, climate, count)
+
+    for progress, count in schedule(rounds, 4 * round_work(source), clock):
+        advance(1 - heat * (1 - progress), urgency, count)
+    # Until it is legal, it goes on with qubits ever cheaper beside the faults.
+    for progress, count in schedule(rounds, 4 * round_work(source), clock):
+        if not state.record[1]:
+            break
+        advance(1, urgency * 16**progress, count)
     return state.best.astype(np.int64), int(state.record[1])
 
 

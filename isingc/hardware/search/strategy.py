@@ -63,13 +63,14 @@ class Strategy:
         return found
 
     def _placed(self) -> list[Found]:
-        """A model that barely fits needs a slower anneal, so a failure earns one."""
+        """A model that barely fits needs a slower anneal that spares no qubits, so a failure earns one."""
         if not (self._can_anneal and self._problem.lattice):
             return []
         first: tries.Start = "diagonal" if two_sides(self._problem.source) is None else "crossbar"
+        place = partial(tries.by_placer, self._problem)
         starts = [first, "folded"] * (self._tries // 2)
-        for work in (self._work, 4 * self._work):
-            searches = [partial(tries.by_placer, self._problem, start, work, self._seed()) for start in starts]
+        for work, urgency in [(self._work, 1), (3 * self._work, 3)]:
+            searches = [partial(place, start, work, self._seed(), urgency=urgency) for start in starts]
             if found := self._anneal(searches):
                 return found
         return []

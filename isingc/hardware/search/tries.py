@@ -18,10 +18,10 @@ Start = Literal["diagonal", "folded", "crossbar"]
 
 PLACER_ROUNDS = 800
 SHORTENER_SWEEPS = 600
-_MOST_FAULTS = 0.1  # for each variable; the shortener cannot mend more
+_MOST_FAULTS = 0.2  # for each variable; the shortener cannot mend more
 
 
-def by_placer(problem: Problem, start: Start, work: float, seed: int, clock: Clock) -> Found | None:
+def by_placer(problem: Problem, start: Start, work: float, seed: int, clock: Clock, urgency: float = 1) -> Found | None:
     source, chip, lattice = problem
     assert lattice is not None
     rng, floor = np.random.default_rng(seed), Floor.of(lattice)
@@ -31,7 +31,7 @@ def by_placer(problem: Problem, start: Start, work: float, seed: int, clock: Clo
         runs, heat = starts.spectral(source, floor, rng, folded=start == "folded"), 1.0
     # On Chimera the shortener finds little, since moving a run aside takes it many steps.
     rounds = work * PLACER_ROUNDS * (1.5 if floor.span == 1 else 1)
-    runs, faults = place(source, floor, runs, rounds, heat, rng, clock)
+    runs, faults = place(source, floor, runs, rounds, rng, clock, heat=heat, urgency=urgency)
     if faults > 3 + _MOST_FAULTS * source.order or not clock.left:
         return None
     owners = assign_tracks(source, chip, floor, runs, dead_couplers(chip, lattice, floor))
