@@ -1,7 +1,8 @@
 """Indexing, joining and reordering. NumPy does the work, on arrays of positions."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,14 @@ def rearranged(sources: Sequence[Op], arrange: Callable[..., Any]) -> Op:
     starts = np.cumsum([0, *(source.size for source in sources)])
     check_shape((int(starts[-1]),))
     places = [positions(source.shape) + start for source, start in zip(sources, starts, strict=False)]
-    try:
+    with _numpy_errors():
         return gather(tuple(sources), arrange(*places))
+
+
+@contextmanager
+def _numpy_errors() -> Iterator[None]:
+    try:
+        yield
     except (ValueError, IndexError, TypeError, OverflowError) as error:
         raise ModelError(str(error)) from None
     except MemoryError:
@@ -85,17 +92,29 @@ def _known(key: Key) -> Key:
     return tuple(items)
 
 
+def _picked(x: Op, key: Key) -> Op:
+    """`x[key]` for a constant key, in time and memory that follow the result, so that a loop can take each row."""
+    with _numpy_errors():
+        ones = np.broadcast_to(np.uint8(1), x.shape)[key]
+        check_shape(np.shape(ones))
+        places = np.zeros(np.shape(ones), np.int64)
+        for axis, length in enumerate(x.shape):
+            offsets = np.arange(length).reshape(length, *[1] * (len(x.shape) - axis - 1))
+            places += np.broadcast_to(offsets, x.shape)[key] * math.prod(x.shape[axis + 1 :])
+    return gather((x,), places)
+
+
 def index(x: Op, key: Key) -> Op:
     key = _known(key)
     unknown = [place for place, item in enumerate(key) if isinstance(item, Op)]
     if not unknown:
-        return rearranged([x], lambda places: places[key])
+        return _picked(x, key)
 
     def at_zero(item: Any) -> Any:
         return np.zeros(item.shape, np.int64) if isinstance(item, Op) else item
 
     zeroed = tuple(map(at_zero, key))
-    base = rearranged([x], lambda places: places[zeroed])
+    base = _picked(x, zeroed)
     assert isinstance(base, ops.Gather)
     axes = [_axis_of(key, place, len(x.shape)) for place in unknown]
     picks = []

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from isingc.errors import ModelError
+from isingc.ir.numbers import FLOAT64_EXACT
 from isingc.ir.op import Op, Shape, check_shape, constant
 from isingc.model import arithmetic, arranging, ordering, scalars
 from isingc.model.checks import check_boolean
 from isingc.model.context import located
 
 Axis = int | tuple[int, ...] | None
+
+_FEW = 8  # scalars that are not worth batching
 
 
 def as_op(value: Any) -> Op:
@@ -35,11 +38,14 @@ def as_op(value: Any) -> Op:
         check_shape(tuple(shape))
         leaves = [leaf for row in leaves for leaf in row]
     kinds = set(map(type, leaves))
-    if kinds <= {float}:
+    if kinds <= {float} or (kinds == {int, float} and max(map(abs, leaves)) < FLOAT64_EXACT):
         return arithmetic.const(np.array(leaves, float).reshape(shape))
     if not any(issubclass(kind, Expr | list | tuple | range | np.ndarray) for kind in kinds):
         small = kinds <= {int, bool} and max(map(abs, leaves)) < 2**62
         return arithmetic.const(np.array(leaves, np.int64 if small else object).reshape(shape))
+    pending = [each for each in map(_pending, leaves) if each is not None]
+    if len(pending) == len(leaves) > _FEW:
+        return arithmetic.reshaped(scalars.stacked(pending), tuple(shape))
     rows = arranging.stacked([as_op(leaf) for leaf in leaves])
     return arithmetic.reshaped(rows, (*shape, *rows.shape[1:]))
 

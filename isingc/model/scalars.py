@@ -72,8 +72,7 @@ def realised(pending: Pending) -> Op:
             stack.append((part[1], factor * part[3]))
             stack.append((part[0], factor * part[2]))
         elif part is not ZERO:
-            constants = [op.is_constant for op, _ in part[2]]
-            alike[len(part[1]), part[3], *constants].append(part if factor == 1 else (factor * part[0], *part[1:]))  # type: ignore[arg-type]
+            alike[_kind(part)].append(part if factor == 1 else (factor * part[0], *part[1:]))  # type: ignore[arg-type]
     loc = here()
     first, *others = [_sum_of(terms, terms[0][3] or loc) for terms in alike.values()] or [_sum_of([ZERO], loc)]
     if len(others) == 1:
@@ -86,7 +85,27 @@ def realised(pending: Pending) -> Op:
     return first
 
 
+def stacked(items: list[Pending]) -> Op:
+    """The values as one vector, with one batch of ops for each kind of term."""
+    terms = [_as_term(item) for item in items]
+    alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+    for place, term in enumerate(terms):
+        alike[_kind(term)].append(place)
+    loc = here()
+    batches = [_products([terms[place] for place in places], kind[1] or loc) for kind, places in alike.items()]
+    return ops.Gather(tuple(batches), (len(terms),), loc, np.argsort(np.concatenate(list(alike.values()))))
+
+
+def _kind(term: Term) -> tuple[Any, ...]:
+    return len(term[1]), term[3], *[op.is_constant for op, _ in term[2]]
+
+
 def _sum_of(terms: list[Term], loc: Location | None) -> Op:
+    products = _products(terms, loc)
+    return ops.Sum((products,), (), loc) if products.shape else products
+
+
+def _products(terms: list[Term], loc: Location | None) -> Op:
     """Of terms that have the same kinds of factor in the same order."""
     shape = (len(terms),) if len(terms) > 1 else ()
     integers, floats, elements, _ = zip(*terms, strict=True)
@@ -99,7 +118,7 @@ def _sum_of(terms: list[Term], loc: Location | None) -> Op:
     result, *rest = sorted(factors, key=lambda factor: factor.is_constant)
     for factor in rest:
         result = ops.Multiply((result, factor), shape, loc)
-    return ops.Sum((result,), (), loc) if shape else result
+    return result
 
 
 def _gathered(elements: tuple[Element, ...], shape: tuple[int, ...], loc: Location | None) -> Op:
