@@ -85,7 +85,7 @@ def _read_npz(path: Path, key: str | None) -> Array:
 def _read_safetensors(path: Path, key: str | None) -> Any:
     from safetensors import safe_open
 
-    with _decoding(path), safe_open(path, framework="numpy") as tensors:  # type: ignore[no-untyped-call]
+    with _decoding(path), safe_open(path, framework="numpy") as tensors:
         name = _chosen(path, key, tensors.keys())
         header = tensors.get_slice(name)
         check_shape(tuple(header.get_shape()))

@@ -18,7 +18,7 @@ from isingc.syntax.functions import called, functions
 from isingc.syntax.scope import Scope
 from isingc.syntax.source import Source
 from isingc.syntax.tree import Node
-from isingc.syntax.values import OPERATORS, Key, Value, folded, indexed, rows, stored
+from isingc.syntax.values import OPERATORS, Draft, Key, Value, folded, indexed, is_element, is_scalar, rows, stored
 
 _PLAIN = (int, float)
 
@@ -95,10 +95,7 @@ class Evaluator:
         self.point_at(loop.source.at)
         # A source that reads no bound name is the same each time that an enclosing loop comes round.
         times = outer if reads == self._bound_reads else 1
-        if type(source) is range:
-            length = len(source[: MAX_LOOP_PASSES + 1])
-        else:
-            length = len(source) if type(source) in (list, tuple) else (*const(source).shape, 0)[0]
+        length = _length(source) or 0
         self.budget.loop(length, times)
         for row in rows(source):
             self.repeats = length * times
@@ -110,12 +107,7 @@ class Evaluator:
         if type(target) is not tree.Several:
             return [(target, value)]
         self.point_at(target.at)
-        if type(value) in (list, tuple):
-            length = len(value)
-        else:
-            value = const(value)
-            length = value.shape[0] if value.shape else None
-        if length != len(target.items):
+        if (length := _length(value)) != len(target.items):
             found = "a single number" if length is None else f"{length:,}"
             raise ModelError(f"expected {len(target.items)} values to unpack, but found {found}")
         return [pair for item, row in zip(target.items, rows(value), strict=True) for pair in self.unpacked(item, row)]
@@ -124,7 +116,11 @@ class Evaluator:
         scope, name = self.scope, node.name
         if name in scope.bound:
             self._bound_reads += 1
-            return scope.bound[name]
+            value = scope.bound[name]
+            if type(value) is Draft:
+                self.point_at(node.at)
+                value = scope.bound[name] = self.counted(value.finished())
+            return value
         if name in scope.declared:
             return scope.declared[name]
         self.point_at(node.at)
@@ -163,7 +159,7 @@ class Evaluator:
         if type(a) in _PLAIN and type(b) in _PLAIN and (result := folded(symbol, a, b)) is not None:
             return result
         # Scalar products are batched by their place, so those of one statement share its place.
-        is_batched = symbol == "*" and _is_scalar(a) and _is_scalar(b)
+        is_batched = symbol == "*" and is_scalar(a) and is_scalar(b)
         self.point_at(self.statement if is_batched and self.statement else operator)
         return self.counted(OPERATORS[symbol](a, b))
 
@@ -190,22 +186,29 @@ class Evaluator:
         array = const(operand)
         return self.counted(~array if symbol == "not" else -array if symbol == "-" else array)
 
-    def key(self, node: tree.Index) -> Key:
-        return tuple(self.values(node.keys))
+    def subscripts(self, node: Node) -> tuple[Any, list[Key]]:
+        """For `a[i][j, k]`: the node `a`, and the keys in order. Keys of integers are joined, so no row is built."""
+        keys: list[Key] = []
+        while type(node) is tree.Index:
+            key = tuple(self.values(node.keys))
+            if keys and all(type(item) is int for item in key + keys[0]):
+                keys[0] = key + keys[0]
+            else:
+                keys.insert(0, key)
+            node = node.array
+        return node, keys
 
     def _index(self, node: tree.Index) -> Value:
-        inner = node.array
-        if type(inner) is not tree.Index:
-            array, key = self.value(inner), self.key(node)
-        else:
-            array, first, key = self.value(inner.array), self.key(inner), self.key(node)
-            if type(array) is Expr and all(type(item) is int for item in first + key):
-                key = first + key  # `a[i][j]` need not build the row
-            else:
-                self.point_at(node.at)
-                array = self.counted(indexed(array, first))
+        base, keys = self.subscripts(node)
+        draft = self.scope.bound.get(base.name) if type(base) is tree.Name else None
+        if type(draft) is Draft and len(keys) == 1 and is_element(draft.array.shape, keys[0]):
+            self._bound_reads += 1
+            return draft[keys[0]]
+        value = self.value(base)
         self.point_at(node.at)
-        return self.counted(indexed(array, key))
+        for key in keys:
+            value = self.counted(indexed(value, key))
+        return value
 
     def _attribute(self, node: tree.Attribute) -> Value:
         value = self.value(node.array)
@@ -240,5 +243,8 @@ class Evaluator:
         return result
 
 
-def _is_scalar(value: Value) -> bool:
-    return type(value) in _PLAIN or (type(value) is Expr and not value.shape)
+def _length(value: Value) -> int | None:
+    """How many rows it has, as far as a loop could go."""
+    if type(value) is range:
+        return len(value[: MAX_LOOP_PASSES + 1])
+    return len(value) if type(value) in (list, tuple) else next(iter(const(value).shape), None)

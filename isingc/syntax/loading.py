@@ -1,5 +1,6 @@
 """From text or a file to a Model."""
 
+import gc
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -61,6 +62,9 @@ def parse_constant(text: str, origin: str) -> Expr | str:
 def _running() -> Iterator[None]:
     """Gives each error the place that the program had reached."""
     token = current_location.set(None)
+    # Nearly all that is built here stays in use, and searching it for cycles takes two thirds of a long program's time.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         yield
     except IsingcError as error:
@@ -72,6 +76,8 @@ def _running() -> Iterator[None]:
         raise LimitError("this needs more memory than there is", current_location.get()) from None
     finally:
         current_location.reset(token)
+        if was_collecting:
+            gc.enable()
 
 
 def _replacements(consts: Mapping[str, Any], program: Sequence[tree.Node], source: Source) -> dict[str, Any]:

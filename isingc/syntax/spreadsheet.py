@@ -114,9 +114,9 @@ class Sheet:
             return int(text) if text.lstrip("+-").isdigit() else float(text)
         if text.lower() in _TRUTHS:
             return _TRUTHS[text.lower()]
-        problem = f"column {column + 1} holds {cell[:40]!r}, which is not a number" if cell else None
+        problem = f"holds {cell[:40]!r}, which is not a number" if cell else "is empty"
         hint = 'write plain numbers, with `,` or `;` between them; `load(path, "name")` reads just one column'
-        raise self._error(row.line, problem or f"column {column + 1} is empty", hint)
+        raise self._error(row.line, f"column {column + 1} {problem}", hint)
 
 
 def _folded(name: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from isingc.errors import LimitError, ModelError
 from isingc.limits import MAX_CELL_DEPTH
 from isingc.model.builtins import const
+from isingc.model.expr import Expr
 from isingc.model.model import Model
 from isingc.syntax import tree
 from isingc.syntax.expressions import Evaluator
@@ -16,7 +17,7 @@ from isingc.syntax.functions import wrong_arguments
 from isingc.syntax.scope import Scope
 from isingc.syntax.source import Source
 from isingc.syntax.tree import Node
-from isingc.syntax.values import Value, assigned, stored
+from isingc.syntax.values import Draft, Key, Value, assigned, is_element, is_scalar, stored
 
 _TYPES = {"bit": [], "spin": [], "int": ["lo", "hi"], "real": ["lo", "hi", "step"], "choice": ["n"]}
 
@@ -94,13 +95,20 @@ class Runner(Evaluator):
 
     def _store(self, pattern: Node, whole: Value) -> None:
         for target, value in self.unpacked(pattern, whole):
-            keys = []
-            while type(target) is tree.Index:
-                keys.append(self.key(target))
-                target = target.array
-            old = self.value(target) if keys else None
-            self.point_at(target.at)
-            self.scope.bind(target.name, self.counted(assigned(old, keys[::-1], value)) if keys else value)
+            name, keys = self.subscripts(target)
+            new = self._changed(name, keys, value) if keys else value
+            self.point_at(name.at)
+            self.scope.bind(name.name, new)
+
+    def _changed(self, name: tree.Name, keys: list[Key], part: Value) -> Value:
+        old = self.scope.bound.get(name.name)
+        draft = Draft(old) if type(old) is Expr else old
+        if type(draft) is Draft and len(keys) == 1 and is_element(draft.array.shape, keys[0]) and is_scalar(part):
+            draft[keys[0]] = part
+            return draft
+        array = self.value(name)
+        self.point_at(name.at)
+        return self.counted(assigned(array, keys, part))
 
     def _call_statement(self, node: tree.Call) -> None:
         if self.call(node) is not None and node.name not in self.scope.declared:

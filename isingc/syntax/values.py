@@ -24,7 +24,7 @@ Key = tuple[Any, ...]
 
 _SMALL = 2**128  # larger results go to the model, which holds them to the limit on a number's size
 
-OPERATORS: dict[str, Callable[[Any, Any], Expr]] = {
+OPERATORS: dict[str, Any] = {
     "+": Expr.__add__,
     "-": Expr.__sub__,
     "*": Expr.__mul__,
@@ -105,8 +105,8 @@ def rows(value: Value) -> Sequence[Value]:
 
 
 def indexed(value: Value, key: Key) -> Value:
-    if type(value) is tuple and len(key) == 1 and type(key[0]) is int and -len(value) <= key[0] < len(value):
-        return value[key[0]]
+    if type(value) is tuple and is_element((len(value),), key[:1]) and all(type(item) is int for item in key):
+        return indexed(value[key[0]], key[1:]) if key[1:] else value[key[0]]
     array = value if type(value) is Expr else const(value)
     if is_element(array.shape, key):
         data = plain_data(array)
@@ -132,6 +132,31 @@ def _refuse_mask(array: Expr, index: Value) -> None:
             "a comparison gives 0 or 1, so it cannot select elements as a mask",
             hint="use `where(condition, x, 0)`, or `[x[i] for i in range(n) if condition[i]]`",
         )
+
+
+class Draft:
+    """What a name holds while its elements are assigned one by one, so that each assignment need not copy the array."""
+
+    def __init__(self, array: Expr) -> None:
+        self.array = array
+        self._changes: dict[Key, Value] = {}
+
+    def _place(self, key: Key) -> Key:
+        return tuple(item % length for item, length in zip(key, self.array.shape, strict=True))
+
+    def __setitem__(self, key: Key, value: Value) -> None:
+        self._changes[self._place(key)] = value
+
+    def __getitem__(self, key: Key) -> Value:
+        place = self._place(key)
+        return self._changes[place] if place in self._changes else indexed(self.array, key)
+
+    def finished(self) -> Expr:
+        return self.array.updated(tuple(np.array(list(self._changes)).T), list(self._changes.values()))
+
+
+def is_scalar(value: Value) -> bool:
+    return type(value) in (int, float) or (type(value) is Expr and not value.shape)
 
 
 def assigned(value: Value, keys: Sequence[Key], new: Value) -> Expr:
