@@ -11,7 +11,7 @@ from isingc.errors import (
     PrecisionError,
 )
 from isingc.hardware import embed
-from isingc.interop import network
+from isingc.interop import from_cqm, load_lp, network
 from isingc.ir.solution import Solution
 from isingc.model.builtins import (
     abs,
@@ -79,7 +79,9 @@ __all__ = [
     "const",
     "embed",
     "exp",
+    "from_cqm",
     "load",
+    "load_lp",
     "log",
     "log_softmax",
     "max",

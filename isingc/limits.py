@@ -31,3 +31,4 @@ MAX_POLISH_EFFORT = 1_000
 MAX_TABU_VARIABLES = 5_000  # it holds a dense matrix
 MAX_EXACT_VARIABLES = 2_000
 MAX_EXACT_WIDTH = 22  # of the tree decomposition; each one more doubles the memory
+MAX_SAVED_BYTES = 2**31  # of a saved model, unpacked

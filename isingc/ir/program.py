@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,13 @@ class Condition:
     holds: Op
     loc: Location | None
     prefix: tuple[int, ...] = ()  # which use of the name this is, if there are several
+    rows: tuple[tuple[str, int], ...] = ()  # each element's own name and line, for the rows of an imported model
 
     def element_name(self, element: int) -> str:
-        return indexed(self.name, self.holds.shape, element, self.prefix)
+        return self.rows[element][0] if self.rows else indexed(self.name, self.holds.shape, element, self.prefix)
+
+    def element_loc(self, element: int) -> Location | None:
+        return self.loc._replace(line=self.rows[element][1]) if self.rows and self.loc else self.loc
 
 
 def numbered(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
@@ -32,7 +37,7 @@ def numbered(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
     uses, seen = Counter(condition.name for condition in conditions), Counter[str]()
     result = []
     for each in conditions:
-        result.append(Condition(each.name, each.holds, each.loc, (seen[each.name],)) if uses[each.name] > 1 else each)
+        result.append(replace(each, prefix=(seen[each.name],)) if uses[each.name] > 1 else each)
         seen[each.name] += 1
     return tuple(result)
 
@@ -41,6 +46,13 @@ def indexed(name: str, shape: Shape, element: int, prefix: tuple[int, ...] = ())
     """Such as `proper[1,7]`."""
     index = [*prefix, *np.unravel_index(element, shape)] if shape else prefix
     return f"{name}[{','.join(map(str, index))}]" if index else name
+
+
+def element_names(name: str, shape: Shape) -> list[str]:
+    """`indexed`, for every element."""
+    if not shape:
+        return [name]
+    return [f"{name}[{','.join(index)}]" for index in product(*([str(i) for i in range(length)] for length in shape))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +66,14 @@ class Program:
     maximize: bool = False
     outputs: Mapping[str, Op] = field(default_factory=dict)
     held: Mapping[str, Array] = field(default_factory=dict)  # the flat levels of the variables that are fixed
+
+    def __getstate__(self) -> tuple[list[Op], dict[str, Any]]:
+        # Pickle follows operands by recursion. Met in this order, each op finds its operands already written.
+        order = schedule([*self.variables, *self.roots], lambda op: op.operands)
+        return order, {each.name: getattr(self, each.name) for each in fields(self)}
+
+    def __setstate__(self, state: tuple[list[Op], dict[str, Any]]) -> None:
+        vars(self).update(state[1])
 
     @cached_property
     def roots(self) -> list[Op]:

@@ -111,6 +111,10 @@ class Model:
         self._preferences.append(preference)
         self._costs.append(((1 - Expr(preference.holds)) * Expr(price)).sum())
 
+    def add_rows(self, rows: Condition, is_soft: bool = False) -> None:
+        """For importers: a condition whose elements have their own names. The objective holds a soft one's cost."""
+        (self._preferences if is_soft else self._requirements).append(rows)
+
     @located
     def minimize(self, objective: Any) -> None:
         self._aim(objective, maximize=False)

@@ -1,0 +1,1 @@
+"""Constrained quadratic models, from LP files and from dimod."""
