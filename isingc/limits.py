@@ -17,11 +17,13 @@ MAX_BITS = 2_000_000  # declared bits and ancillas
 MAX_TERMS = 40_000_000  # in the linear forms of one array
 MAX_COUPLERS = 30_000_000
 MAX_TABLE_ROWS = 65_536
+MAX_TABULATED_VALUES = 1_024  # of a wide sum under an unrounded function
 
 MAX_NESTING = 100  # of brackets and blocks in a program's text
 MAX_CELL_DEPTH = 50
 MAX_CELL_CALLS = 250_000
 MAX_LOOP_PASSES = 2_000_000  # of all loops and comprehensions together
+MAX_OPERATIONS = 250_000  # that a program's text unrolls to, other than sums and products of scalars
 MAX_UNROLLED_ELEMENTS = 200_000_000  # in all the arrays that a program's text computes
 
 MAX_READS = 1_000_000

@@ -212,8 +212,7 @@ class Model:
 
         program = self.program
         notes = (*self.notes, *pooled(op.note for op in program.ops if op.note))
-        compiled = compile_program(program, goal, encodings or {}, tables, notes)
-        return compiled.reweighted(weights) if weights else compiled
+        return compile_program(program, goal, encodings or {}, weights or {}, tables, notes)
 
 
 def _fraction(value: Any) -> Fraction:

@@ -1,0 +1,100 @@
+"""A compiled program: its BQM, and the ways between samples and assignments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from isingc.errors import InputError
+from isingc.ir.numbers import Array
+from isingc.ir.program import Program
+from isingc.ir.solution import Solution, names_by_sample, solutions
+from isingc.penalties.lowered import Lowered, Scales
+from isingc.penalties.readout import Readout
+
+_CELLS_PER_PASS = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Artifact:
+    """Throughout, `bits` is a uint8 array with a row for each label and a column for each sample."""
+
+    program: Program = field(repr=False)
+    bqm: Any = field(repr=False)
+    readout: Readout = field(repr=False)
+    goal: str
+    notes: tuple[str, ...] = ()
+    lowering: Lowered | None = field(default=None, repr=False)  # None in a model that was loaded from a file
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return list(self.bqm.variables)
+
+    @property
+    def internals(self) -> Lowered:
+        if self.lowering is None:
+            raise InputError("a saved model can only be sampled and decoded", hint="compile its program again")
+        return self.lowering
+
+    @property
+    def scales(self) -> Scales:
+        if self.lowering is not None:
+            return self.lowering.scales
+        linear, (_, _, couplers), _ = self.bqm.to_numpy_vectors()
+        sizes = np.abs(np.concatenate([linear, couplers]))
+        sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)
+        return Scales(float(sizes.min()), float(sizes.min()), float(sizes.max()))
+
+    def encode_levels(self, levels: Array) -> Array:
+        draft = self.internals.draft
+        return np.asarray(draft.state(levels)[draft.bits])
+
+    def encode(self, values: Mapping[str, Any]) -> dict[str, int]:
+        """The state of an assignment. If that is feasible, the state's energy is its objective, negated for `maximize`."""
+        bits = self.encode_levels(self.program.levels(values)[:, None])
+        return dict(zip(self.labels, bits[:, 0].tolist(), strict=True))
+
+    def bits(self, samples: Any) -> Array:
+        """Of one sample or a SampleSet, of either vartype."""
+        if not isinstance(samples, Mapping) and not hasattr(samples, "record"):
+            raise InputError(f"expected a sample or a SampleSet, not a {type(samples).__name__}")
+        try:
+            if isinstance(samples, Mapping):
+                values = np.array([samples[label] for label in self.labels]).reshape(-1, 1)
+            else:
+                column = {label: number for number, label in enumerate(samples.variables)}
+                values = samples.record.sample.T[[column[label] for label in self.labels]]
+        except KeyError as error:
+            raise InputError(f"the sample has no value for {error}", hint="was it drawn from this model?") from None
+        is_set = values == 1
+        if not ((is_set | (values == 0)).all() or (is_set | (values == -1)).all()):
+            raise InputError("a sample's values must be 0 and 1, or -1 and +1")
+        return np.ascontiguousarray(is_set, np.uint8)
+
+    def decode(self, samples: Any) -> Any:
+        """A Solution for a sample; for a SampleSet, a list in the order of its rows."""
+        decoded = self.decode_bits(self.bits(samples))
+        return decoded[0] if isinstance(samples, Mapping) else decoded
+
+    def decode_bits(self, bits: Array) -> list[Solution]:
+        energies = self.bqm.energies((np.ascontiguousarray(bits.T).view(np.int8), self.labels))
+        broken = names_by_sample(self.broken(bits), self.gadget_name)
+        return solutions(self.program, self.readout.levels(bits), self.readout.outputs(bits), energies, broken)
+
+    def broken(self, bits: Array) -> Array:
+        """For each item of each gadget, the samples that break it. A saved model does not know its gadgets."""
+        if self.lowering is None or not bits.shape[1]:
+            return np.zeros((0, bits.shape[1]), bool)
+        draft = self.lowering.draft
+        width, parts = draft.circuit.pool.count, []
+        step = max(1, _CELLS_PER_PASS // max(width, len(draft.penalty.owners), 1))
+        for start in range(0, bits.shape[1], step):
+            state = np.zeros((width, min(step, bits.shape[1] - start)), np.uint8)
+            state[draft.bits] = bits[:, start : start + step]
+            parts.append(draft.penalty.at(state, int(draft.starts[-1])) > 0)
+        return np.concatenate(parts, axis=1)
+
+    def gadget_name(self, item: int) -> str:
+        return self.internals.draft.item_name(item)

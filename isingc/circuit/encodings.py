@@ -1,0 +1,75 @@
+"""How a variable's levels are spelt in bits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isingc.circuit.affine import Affine
+from isingc.circuit.bits import Bits, Origin
+from isingc.circuit.gates import binary_weights, spelt
+from isingc.ir.numbers import Array, Numbers
+from isingc.ir.ops import Variable
+from isingc.ir.program import element_names
+
+ENCODINGS = ("one-hot", "domain-wall", "binary")
+
+
+def wall_indicators(walls: Array) -> Affine:
+    """For each row of wall bits and each level, a form that is 1 at that level and 0 at the others."""
+    count, width = walls.shape
+    rows = (np.arange(count)[:, None] * (width + 1) + np.arange(width)).ravel()
+    signs = np.repeat([1, -1], walls.size)
+    const = Numbers(np.tile(np.arange(width + 1) == 0, count).astype(np.int64))
+    return Affine.from_terms(np.concatenate([rows + 1, rows]), np.tile(walls.ravel(), 2), signs, const)
+
+
+def group_indicators(pool: Bits, groups: Array) -> Affine:
+    """As `wall_indicators`, for like groups of either kind."""
+    bits = pool.members(groups).reshape(len(groups), -1)
+    return Affine.of_bits(bits) if pool.is_one_hot[groups[0]] else wall_indicators(bits)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """A declared variable's bits, one row per element. Its level is `weights @ bits`."""
+
+    variable: Variable
+    kind: str
+    bits: Array
+    weights: Array
+
+    @staticmethod
+    def declare(variable: Variable, kind: str, pool: Bits) -> "Encoded":
+        origin, count = Origin(kind, variable.loc, variable.name, is_declared=True), variable.count
+        if kind == "binary":
+            weights = binary_weights(np.array([count - 1]))[0]
+            return Encoded(variable, kind, pool.new(origin, variable.size, len(weights)), weights)
+        if kind == "one-hot":
+            return Encoded(variable, kind, pool.new(origin, variable.size, count, "one-hot"), np.arange(count))
+        return Encoded(variable, kind, pool.new(origin, variable.size, count - 1, "wall"), np.ones(count - 1, np.int64))
+
+    def levels(self) -> Affine:
+        return Affine.weighted(self.bits, self.weights)
+
+    def indicators(self) -> Affine | None:
+        """One form per element and level. None for binary, in which every state of the bits is valid."""
+        if self.kind == "binary":
+            return None
+        return Affine.of_bits(self.bits) if self.kind == "one-hot" else wall_indicators(self.bits)
+
+    def spell(self, levels: Array) -> Array:
+        """The bits (elements, width, batch) for levels (elements, batch)."""
+        if self.kind == "binary":
+            return spelt(levels, np.broadcast_to(self.weights, (len(levels), len(self.weights))))
+        places = np.arange(len(self.weights))[:, None]
+        return np.asarray(levels[:, None] == places if self.kind == "one-hot" else levels[:, None] > places)
+
+    def labels(self) -> list[str]:
+        """`x[3]` for a lone bit; `k=2`, `k>=2` and `n.0` in the three encodings."""
+        names, width = element_names(self.variable.name, self.variable.shape), len(self.weights)
+        if self.kind == "binary":
+            suffixes = [""] if width == 1 else [f".{place}" for place in range(width)]
+        else:
+            values = self.variable.at(np.arange(self.variable.count)).plain().tolist()
+            suffixes = [f"={v}" for v in values] if self.kind == "one-hot" else [f">={v}" for v in values[1:]]
+        return [name + suffix for name in names for suffix in suffixes]

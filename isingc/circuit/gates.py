@@ -1,0 +1,142 @@
+"""Gates and constraints, in batches. A gate says how some bits follow from earlier ones, and nothing of penalties."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from isingc.circuit.affine import Affine
+from isingc.errors import Location
+from isingc.ir.numbers import Array
+
+
+def binary_weights(tops: Array) -> Array:
+    """For each top, weights 1, 2, 4, ... whose subsets add up to exactly 0..top; padded with zeros."""
+    powers = 1 << np.arange(int(tops.max(initial=0)).bit_length())
+    return np.asarray(np.clip(tops[:, None] - (powers - 1), 0, powers))
+
+
+def spelt(values: Array, weights: Array) -> Array:
+    """Bits (rows, width, batch) whose weights add up to `values` (rows, batch), using the shortest prefix that can."""
+    below = np.cumsum(weights, axis=1) - weights
+    bits = np.zeros((*weights.shape, values.shape[1]), np.uint8)
+    for place in reversed(range(weights.shape[1])):
+        bits[:, place] = taken = (values > below[:, place, None]) & (weights[:, place, None] > 0)
+        values = values - taken * weights[:, place, None]
+    return bits
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Like items, with one row of every array for each. `inputs` has `arity` whole-number forms per item."""
+
+    inputs: Affine
+    loc: Location | None
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def arity(self) -> int:
+        return len(self.inputs) // len(self)
+
+    @property
+    def readers(self) -> Array:
+        """The item of each term of `inputs`."""
+        return self.inputs.rows // self.arity
+
+    def take(self, items: Array) -> Self:
+        if len(items) == len(self):
+            return self
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: part[items] for name, part in parts.items() if isinstance(part, np.ndarray)}
+        inputs = self.inputs[(items[:, None] * self.arity + np.arange(self.arity)).ravel()]
+        return replace(self, inputs=inputs, **arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class Gate(Batch):
+    bits: Array  # (items, width): the outputs
+
+    def __len__(self) -> int:
+        return len(self.bits)
+
+    def compute(self, values: Array) -> Array:
+        """The outputs (items, width, batch) for the values of the inputs (items, arity, batch)."""
+        raise NotImplementedError
+
+    def outputs(self, values: Array) -> Array:
+        """As `compute`, with one row per input form and one per output bit."""
+        batch = values.shape[-1]
+        return self.compute(values.reshape(len(self), self.arity, batch)).reshape(self.bits.size, batch)
+
+    def run(self, state: Array) -> None:
+        state[self.bits.ravel()] = self.outputs(self.inputs.at(state).data)
+
+
+@dataclass(frozen=True, eq=False)
+class Staircase(Gate):
+    """Bit j is set if the form reaches cut j. At level l, feasible states keep the form in least[l]..most[l]."""
+
+    cuts: Array
+    least: Array
+    most: Array
+
+    def compute(self, values: Array) -> Array:
+        return np.asarray(values >= self.cuts[..., None])
+
+    @staticmethod
+    def between(forms: Affine, loc: Location | None, bits: Array, cuts: Array, lo: Array, hi: Array) -> "Staircase":
+        return Staircase(forms, loc, bits, cuts, np.column_stack([lo, cuts]), np.column_stack([cuts - 1, hi]))
+
+
+@dataclass(frozen=True, eq=False)
+class Conjunction(Gate):
+    """The product of two bits. The form is their sum."""
+
+    def compute(self, values: Array) -> Array:
+        return np.asarray(values == 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Digits(Gate):
+    """Spells `form // divisor`, or 0 if the form is negative. Feasible states keep the form at `lo` or above."""
+
+    weights: Array
+    divisor: Array
+    lo: Array
+
+    def compute(self, values: Array) -> Array:
+        return spelt(values[:, 0] // self.divisor[:, None], self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum(Gate):
+    """The first `arity - 1` bits are a wall at the lowest index of the largest form; the rest spell its value."""
+
+    weights: Array
+    lo: Array  # (items, arity); the largest of a row is 0
+
+    def compute(self, values: Array) -> Array:
+        walls = values.argmax(axis=1)[:, None] > np.arange(self.arity - 1)[:, None]
+        return np.concatenate([walls, spelt(values.max(axis=1), self.weights)], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint(Batch):
+    """Each form must lie in lo..hi, or outside it if `excludes`. Valid states keep it within least..most."""
+
+    name: str
+    elements: Array  # which element of the requirement each item is
+    requirement: int
+    lo: Array
+    hi: Array
+    least: Array
+    most: Array
+    excludes: bool = False
+
+    def __len__(self) -> int:
+        return len(self.lo)
+
+    def holds(self, values: Array) -> Array:
+        return np.asarray(((self.lo[:, None] <= values) & (values <= self.hi[:, None])) != self.excludes)

@@ -1,0 +1,223 @@
+"""From the array IR to a circuit: each op becomes one affine form per element."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from isingc.circuit import rounding
+from isingc.circuit.affine import Affine
+from isingc.circuit.builder import Builder, Circuit, Options, TooWideError
+from isingc.circuit.constraints import constrain, demands, is_boolean, settled
+from isingc.circuit.encodings import Encoded
+from isingc.circuit.lookups import indicators, look_up
+from isingc.circuit.passes import without_dead_gates
+from isingc.circuit.products import factors_of, multiply
+from isingc.circuit.staircases import step_function
+from isingc.circuit.tabulating import frontier, tabulate
+from isingc.errors import LimitError
+from isingc.ir import ops
+from isingc.ir.numbers import Array, Numbers
+from isingc.ir.op import Op, blamed_on, bounds, constant, loose_constant, schedule, spread, unknown_operands
+from isingc.ir.program import Program
+from isingc.limits import MAX_TERMS
+
+# For each relation to zero: which of the cuts (zero, just above zero) it needs, and its value at each level.
+_RELATIONS = {">=": ([0], [0, 1]), ">": ([1], [0, 1]), "==": ([0, 1], [0, 1, 0]), "!=": ([0, 1], [1, 0, 1])}
+
+
+def lower(program: Program, options: Options) -> Circuit:
+    lowering = Lowering(program, options)
+    builder, wanted = lowering.builder, demands(program)
+    # Linear requirements go first, since they can narrow everything else.
+    nonlinear: set[Op] = set()
+    for op in program.ops:
+        if not op.is_constant and (not is_linear(op) or not nonlinear.isdisjoint(op.operands)):
+            nonlinear.add(op)
+    for demand in sorted(wanted, key=lambda demand: demand.op in nonlinear):
+        with blamed_on(program.requirements[demand.requirement].loc):
+            constrain(builder, program, demand, lowering.forms(demand.op))
+    objective = lowering.forms(program.objective) if program.objective else Affine.constants(np.array([0]))
+    outputs = {name: lowering.forms(op) for name, op in program.outputs.items()}
+    constraints = settled(builder, program)
+
+    objective = -objective if program.maximize else objective
+    is_product = objective.cols < 0
+    left, right = factors_of(builder, objective.cols[is_product])
+    circuit = Circuit(
+        program=program,
+        pool=builder.pool,
+        reach=builder.reach,
+        encoded=tuple(lowering.encoded),
+        levels=Affine.concatenate(lowering.levels),
+        gates=tuple(builder.gates),
+        constraints=tuple(constraints),
+        linear=objective.only(~is_product) + objective.const,
+        left=left * objective.coef[is_product],
+        right=right,
+        outputs=outputs,
+    )
+    return without_dead_gates(circuit)
+
+
+def is_linear(op: Op) -> bool:
+    if isinstance(op, ops.Multiply | ops.MatMul):
+        return any(operand.is_constant for operand in op.operands)
+    return isinstance(op, ops.Variable | ops.Gather | ops.Add | ops.Sum)
+
+
+def _is_tabulated(op: Op) -> bool:
+    return isinstance(op, ops.Unrounded | ops.Table) or (op.compares and any(x.is_inexact for x in op.operands))
+
+
+def _limits(op: Op) -> Numbers:
+    return bounds(op).reshape(op.size, -1)
+
+
+class Lowering:
+    def __init__(self, program: Program, options: Options) -> None:
+        self.program = program
+        self.builder = Builder(options)
+        self.encoded: list[Encoded] = []
+        self.levels: list[Affine] = []
+        self._forms: dict[Op, Affine] = {}
+        # The objective can hold a product as a coupler. Everything else needs an op's value as a sum of bits.
+        self._needs_bits = {*(condition.holds for condition in program.requirements), *program.outputs.values()}
+        in_use = schedule([*self._needs_bits, *([program.objective] if program.objective else [])])
+        for op in reversed(in_use):
+            if op in self._needs_bits or not is_linear(op):
+                self._needs_bits.update(unknown_operands(op))
+        for variable in program.variables:
+            with blamed_on(variable.loc):
+                self._declare(variable, options.encodings.get(variable.name, "binary"))
+
+    def _declare(self, variable: ops.Variable, kind: str) -> None:
+        if variable.name in self.program.held or variable.count == 1:
+            levels = Affine.constants(self.program.held.get(variable.name, np.zeros(variable.size, np.int64)))
+        else:
+            self.encoded.append(Encoded.declare(variable, kind, self.builder.pool))
+            levels = self.encoded[-1].levels()
+        self.levels.append(levels)
+        self._forms[variable] = levels * Numbers.of(variable.step) + Numbers.of(variable.lo)
+
+    def forms(self, root: Op) -> Affine:
+        def needs(op: Op) -> Iterable[Op]:
+            return [x for x in (frontier(op) if _is_tabulated(op) else op.operands) if not self._is_ready(x)]
+
+        for op in [] if self._is_ready(root) else schedule([root], needs):
+            self.builder.loc = op.loc
+            with blamed_on(op.loc):
+                self._forms[op] = self._lowered(op, op not in self._needs_bits)
+        return Affine.constants(self._value(root)) if root.is_constant else self._forms[root]
+
+    def _is_ready(self, op: Op) -> bool:
+        return op.is_constant or op in self._forms
+
+    def _value(self, op: Op) -> Numbers:
+        return (constant(op) if op in self.program.exact else loose_constant(op)).reshape(-1)
+
+    def _spread(self, operand: Op, op: Op) -> Affine:
+        forms = self.forms(operand)
+        return forms if operand.size == op.size else forms[spread(operand.shape, op.shape)]
+
+    def _lowered(self, op: Op, in_objective: bool) -> Affine:
+        if not op.size:
+            return Affine.constants(np.zeros(0, np.int64))
+        if not _is_tabulated(op):
+            try:
+                return self._by_gates(op, in_objective)
+            except TooWideError:
+                pass
+        return tabulate(self.builder, op, self._forms, in_objective)
+
+    def _by_gates(self, op: Op, in_objective: bool) -> Affine:
+        builder, x = self.builder, op.operands[0]
+        match op:
+            case ops.Gather():
+                return Affine.concatenate([self.forms(operand) for operand in op.operands])[op.index.ravel()]
+            case ops.Add():
+                return self._spread(x, op) + self._spread(op.operands[1], op)
+            case ops.Sum():
+                return self.forms(x).summed_by(x.shape[-1], op.size)
+            case ops.Multiply():
+                return self._product(op, in_objective)
+            case ops.MatMul():
+                return self._matrix_product(op, in_objective)
+            case ops.Compare():
+                forms, (cuts, values) = self.forms(x), _RELATIONS[op.relation]
+                marks = Numbers(np.tile(cuts, (op.size, 1)), forms.den)
+                return step_function(builder, forms, marks, np.array(values), _limits(x), in_objective)
+            case ops.Rank():
+                steps = op.cuts.shape[-1]
+                marks = op.cuts.moved(lambda data: np.broadcast_to(data, (*op.shape, steps)).reshape(op.size, steps))
+                return step_function(builder, self.forms(x), marks, np.arange(steps + 1), _limits(x), in_objective)
+            case ops.Floor():
+                return rounding.floor(builder, self.forms(x), _limits(x), in_objective)
+            case ops.Remainder():
+                modulus = self._value(op.operands[1])[spread(op.operands[1].shape, op.shape)]
+                forms, inverse = self._spread(x, op), modulus.reciprocal()
+                limits = _limits(x)[spread(x.shape, op.shape)] * inverse[:, None]
+                return forms - rounding.floor(builder, forms * inverse, limits, in_objective) * modulus
+            case ops.Extreme():
+                return self._extreme(op, in_objective)
+            case ops.ArgMax() if x.shape[-1] == 2:
+                gain, limits = self._differences(x)
+                marks = Numbers(np.ones((op.size, 1), np.int64), gain.den)
+                return step_function(builder, gain, marks, np.arange(2), limits, in_objective)
+            case ops.ArgMax():
+                return rounding.maximum(builder, self.forms(x), op.size, _limits(x), True, in_objective)
+            case ops.OneHot():
+                return indicators(builder, self.forms(x), op.shape[-1])
+            case ops.Lookup():
+                return look_up(builder, op, self.forms(x), [self.forms(k) for k in op.operands[1:]], in_objective)
+        raise AssertionError(f"no lowering for {type(op).__name__}")
+
+    def _product(self, op: ops.Multiply, in_objective: bool) -> Affine:
+        a, b = sorted(op.operands, key=lambda operand: operand.is_constant)
+        if b.is_constant:
+            factors = self._value(b)
+            return self._spread(a, op) * (factors[0] if b.size == 1 else factors[spread(b.shape, op.shape)])
+        return multiply(
+            self.builder, self._spread(a, op), self._spread(b, op), np.arange(op.size), op.size, in_objective
+        )
+
+    def _matrix_product(self, op: ops.MatMul, in_objective: bool) -> Affine:
+        a, b = op.operands
+        (height, inner), width = a.shape, b.shape[1]
+        # Only the triples (i, j, k) at which a constant side is not zero; in the order of the result.
+        used: Array = np.ones((1, 1, inner), bool)
+        if a.is_constant:
+            used = self._value(a).data.reshape(height, 1, inner) != 0
+        elif b.is_constant:
+            used = self._value(b).data.reshape(inner, width).T[None] != 0
+        if op.size * inner > 4 * MAX_TERMS:
+            raise LimitError(f"this product has {op.size * inner:,} terms, and the limit is {MAX_TERMS:,}")
+        owners, k = np.divmod(np.flatnonzero(np.broadcast_to(used, (height, width, inner))), max(inner, 1))
+        i, j = np.divmod(owners, width)
+        left, right = i * inner + k, k * width + j
+        if a.is_constant:
+            return (self.forms(b)[right] * self._value(a)[left]).summed(owners, op.size)
+        if b.is_constant:
+            return (self.forms(a)[left] * self._value(b)[right]).summed(owners, op.size)
+        return multiply(self.builder, self.forms(a)[left], self.forms(b)[right], owners, op.size, in_objective)
+
+    def _differences(self, pairs: Op) -> tuple[Affine, Numbers]:
+        """The second of each pair less the first, with its bounds."""
+        forms, limits, first = self.forms(pairs), _limits(pairs), np.arange(0, pairs.size, 2)
+        return forms[first + 1] - forms[first], limits[first + 1] - limits[first][:, ::-1]
+
+    def _extreme(self, op: ops.Extreme, in_objective: bool) -> Affine:
+        x, sign = op.operands[0], 1 if op.largest else -1
+        forms, width = self.forms(x), x.shape[-1]
+        if width == 1:
+            return forms
+        if is_boolean(x):
+            cuts, limits = Numbers(np.full((op.size, 1), 1 if op.largest else width)), np.tile([0, width], (op.size, 1))
+            total = forms.summed_by(width, op.size)
+            return step_function(self.builder, total, cuts, np.arange(2), Numbers(limits), in_objective)
+        if width > 2:
+            limits = (_limits(x) * Numbers(sign))[:, ::sign]
+            return rounding.maximum(self.builder, forms * sign, op.size, limits, False, in_objective) * sign
+        # max(a, b) = b + max(a - b, 0), and min(a, b) = b - max(b - a, 0). A constant is usually written second.
+        gain, limits = self._differences(x)
+        excess = rounding.rectify(self.builder, gain * -sign, (limits * Numbers(-sign))[:, ::-sign], in_objective)
+        return forms[np.arange(1, x.size, 2)] + excess * sign

@@ -1,0 +1,106 @@
+"""Quotients, rectifiers and maxima: results with too many values for a staircase are binary numbers."""
+
+import numpy as np
+
+from isingc.circuit.affine import Affine, alike, reduce_runs
+from isingc.circuit.builder import Builder, narrow_enough
+from isingc.circuit.gates import Maximum, binary_weights
+from isingc.circuit.staircases import normalised, walls
+from isingc.circuit.sums import bit_lengths, digits
+from isingc.circuit.tables import directly, items
+from isingc.ir.numbers import Array, Numbers
+
+_MOST_STEPS = 2  # up to here a wall has no more bits than a binary number
+
+
+def _range(builder: Builder, forms: Affine, limits: Numbers | None, unit: Numbers) -> tuple[Array, Array]:
+    """Bounds of whole-number forms. `limits` are those of the same values before they were divided by `unit`."""
+    lo, hi = builder.pool.bounds(forms)
+    if limits is None:
+        return lo, hi
+    known = (limits * Numbers(unit.den)).floor().data // unit.data[:, None]
+    return np.clip(known[:, 0], lo, hi).astype(np.int64), np.clip(known[:, -1], lo, hi).astype(np.int64)
+
+
+def _counted(builder: Builder, kind: str, forms: Affine, divisor: Array, lo: Array, hi: Array) -> Affine:
+    """`max(form // divisor, 0)`, for forms in lo..hi."""
+    tops = np.maximum(hi // divisor, 0)
+    few, many = np.flatnonzero(tops <= _MOST_STEPS), np.flatnonzero(tops > _MOST_STEPS)
+    parts = [(many, digits(builder, kind, forms[many], tops[many], divisor[many], lo[many]))]
+    if len(few):
+        cuts, limits = divisor[few, None] * np.arange(1, _MOST_STEPS + 1), np.column_stack([lo, hi])[few]
+        reached = walls(builder, normalised(builder, forms[few], Numbers(cuts), Numbers(limits)))
+        parts.append((few, reached.summed_by(_MOST_STEPS, len(few))))
+    return Affine.assembled(parts)
+
+
+def floor(builder: Builder, forms: Affine, limits: Numbers | None, in_objective: bool) -> Affine:
+    parts, rest = directly(builder, forms, len(forms), lambda _, values: values[:, 0].floor(), in_objective)
+    if len(rest):
+        forms = forms[rest]
+        factors = np.gcd(Numbers(forms.common_factors()).sized(forms.den), forms.den)
+        whole = narrow_enough(forms.divided(factors))
+        divisor = narrow_enough(Affine.constants(forms.den // factors)).const.data
+        lo, hi = _range(builder, whole, None if limits is None else limits[rest], Numbers(factors, forms.den))
+        # Terms that the divisor divides pass straight through.
+        passes = whole.coef.data % divisor[whole.rows] == 0
+        passed, whole = whole.only(passes), whole.only(~passes) + whole.const
+        lo, hi = np.where(passed.lengths > 0, builder.pool.bounds(whole), (lo, hi))
+        base = lo // divisor * divisor
+        counted = _counted(builder, "quotient", whole - base, divisor, lo - base, hi - base)
+        parts.append((rest, counted + (passed + base).divided(divisor)))
+    return Affine.assembled(parts)
+
+
+def _in_lowest_terms(forms: Affine, count: int) -> tuple[Affine, Numbers]:
+    """Whole-number forms, and for each of `count` items the unit that all its forms are counted in."""
+    arity = len(forms) // count
+    factors = np.gcd(forms.common_factors(), forms.const.data)
+    shared = np.maximum(reduce_runs(np.gcd, factors, np.arange(count + 1) * arity), 1)
+    return narrow_enough(forms.divided(np.repeat(shared, arity))), Numbers(shared, forms.den)
+
+
+def rectify(builder: Builder, forms: Affine, limits: Numbers | None, in_objective: bool) -> Affine:
+    """`max(form, 0)`."""
+
+    def function(_: Array, values: Numbers) -> Numbers:
+        return values[:, 0].moved(lambda data: np.maximum(data, 0))
+
+    parts, rest = directly(builder, forms, len(forms), function, in_objective)
+    if len(rest):
+        whole, unit = _in_lowest_terms(forms[rest], len(rest))
+        lo, hi = _range(builder, whole, None if limits is None else limits[rest], unit)
+        # max(f, 0) = f + max(-f, 0), which is far cheaper if f is hardly ever negative.
+        is_flipped = (-lo <= _MOST_STEPS) & (-lo < hi)
+        sign = 1 - 2 * is_flipped
+        lo, hi = np.sort(np.array([lo, hi]) * sign, axis=0)
+        counted = _counted(builder, "rectifier", whole * sign, np.ones_like(lo), lo, hi)
+        parts.append((rest, (counted + whole * (is_flipped + 0)) * unit))
+    return Affine.assembled(parts)
+
+
+def maximum(
+    builder: Builder, forms: Affine, count: int, limits: Numbers | None, wants_index: bool, in_objective: bool
+) -> Affine:
+    """For each of `count` runs of forms, the largest value or its lowest index."""
+
+    def function(_: Array, values: Numbers) -> Numbers:
+        return Numbers(values.data.argmax(axis=1)) if wants_index else values.moved(lambda data: data.max(axis=1))
+
+    arity = len(forms) // count
+    parts, rest = directly(builder, forms, count, function, in_objective)
+    if not len(rest):
+        return Affine.assembled(parts)
+    whole, unit = _in_lowest_terms(items(forms, rest, count), len(rest))
+    known = None if limits is None else limits.reshape(count, arity, -1)[rest].reshape(len(whole), -1)
+    lo, hi = (ends.reshape(-1, arity) for ends in _range(builder, whole, known, unit[np.arange(len(whole)) // arity]))
+    base = lo.max(axis=1)
+    whole, lo, tops = whole - np.repeat(base, arity), lo - base[:, None], hi.max(axis=1) - base
+    for width, rows in alike(bit_lengths(tops)):
+        weights = binary_weights(tops[rows])
+        wall = builder.new_bits("argmax", len(rows), arity - 1, "wall")
+        value = builder.new_bits("maximum", len(rows), width)
+        builder.add(Maximum(items(whole, rows, len(rest)), builder.loc, np.hstack([wall, value]), weights, lo[rows]))
+        result = Affine.weighted(wall) if wants_index else (Affine.weighted(value, weights) + base[rows]) * unit[rows]
+        parts.append((rest[rows], result))
+    return Affine.assembled(parts)

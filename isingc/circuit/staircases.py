@@ -1,0 +1,210 @@
+"""Comparisons of a form with rising cuts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from isingc.circuit import fitting
+from isingc.circuit.affine import Affine, alike
+from isingc.circuit.builder import MAX_FORM_PEAK, Builder, narrow_enough
+from isingc.circuit.gates import Staircase
+from isingc.circuit.reach import States, distinct_columns
+from isingc.circuit.sums import split
+from isingc.circuit.tables import directly
+from isingc.ir.numbers import Array, Numbers, aligned
+
+_MOST_ROWS_ONE_BY_ONE = 64
+_MOST_FITTED_BITS = 28
+_MOST_FITTED_CUTS = 4
+_MOST_FITTED_STATES = 1_024
+
+
+class Normal(NamedTuple):
+    """Forms with coprime whole coefficients and no constant. Feasible states keep them in lo..hi."""
+
+    forms: Affine
+    cuts: Array  # (rows, cuts), within lo..hi + 1
+    lo: Array
+    hi: Array
+
+    def take(self, rows: Array) -> "Normal":
+        return Normal(self.forms[rows], self.cuts[rows], self.lo[rows], self.hi[rows])
+
+
+def normalised(builder: Builder, forms: Affine, cuts: Numbers, limits: Numbers | None) -> Normal:
+    """The same comparisons in lowest terms. `limits` (rows, 2) are bounds that are known from elsewhere."""
+    factors = np.maximum(forms.common_factors(), 1)
+    unit = (forms - forms.const).divided(factors)
+
+    def least_reaching(values: Numbers) -> Array:
+        return np.asarray(-(-(values - forms.const[:, None]).ceiling_on(forms.den).data // factors[:, None]))
+
+    lo, hi = builder.pool.bounds(unit)
+    if limits is not None:
+        known = least_reaching(limits + Numbers(np.array([0, 1]), forms.den * limits.den))
+        lo, hi = np.clip(known[:, 0], lo, hi), np.clip(known[:, -1] - 1, lo, hi)
+    whole_cuts = np.clip(least_reaching(cuts), lo[:, None], hi[:, None] + 1)
+    return Normal(unit, *(Numbers(part).narrowed().data for part in (whole_cuts, lo, hi)))
+
+
+def step_function(
+    builder: Builder, forms: Affine, cuts: Numbers, values: Array, limits: Numbers | None, in_objective: bool
+) -> Affine:
+    """`values[level]`, where a form's level is how many of its row of `cuts` it reaches."""
+
+    def function(rows: Array, inputs: Numbers) -> Numbers:
+        (reached, marks), _ = aligned(inputs, cuts[rows])
+        return Numbers(values[(reached >= marks[..., None]).sum(axis=1)])
+
+    parts, rest = directly(builder, forms, len(forms), function, in_objective)
+    if len(rest):
+        some = forms if len(rest) == len(forms) else forms[rest]
+        reached = walls(builder, normalised(builder, some, cuts[rest], None if limits is None else limits[rest]))
+        rises = reached * np.tile(np.diff(values), len(rest))
+        parts.append((rest, rises.summed_by(len(values) - 1, len(rest)) + int(values[0])))
+    return Affine.assembled(parts)
+
+
+def walls(builder: Builder, normal: Normal) -> Affine:
+    """For each form and each of its cuts, a form that is 1 if the cut is reached and 0 if not."""
+    count = len(normal.forms)
+    if count > _MOST_ROWS_ONE_BY_ONE or not builder.options.table_rows:
+        return _plain_walls(builder, normal)
+    states = builder.states_of(normal.forms)
+    if states is not None:
+        return _walls_on(builder, normal, states)
+    each = [builder.states_of(normal.forms.row(row)) for row in range(count)] if count > 1 else [None]
+    width, plain = normal.cuts.shape[1], np.flatnonzero([states is None for states in each])
+    parts = [((plain[:, None] * width + np.arange(width)).ravel(), _plain_walls(builder, normal.take(plain)))]
+    for row, states in enumerate(each):
+        if states is not None:
+            parts.append((row * width + np.arange(width), _walls_on(builder, normal.take(np.array([row])), states)))
+    return Affine.assembled(parts)
+
+
+def _plain_walls(builder: Builder, normal: Normal) -> Affine:
+    """Knowing only bounds. Equal comparisons share a bit, and so do opposite ones."""
+    forms, cuts, lo, hi = normal
+    count, width = cuts.shape
+    is_open = (cuts > lo[:, None]) & (cuts <= hi[:, None])
+    const, bits = (cuts <= lo[:, None]) + 0, np.zeros(cuts.shape, np.int64)
+    active = np.flatnonzero(is_open.any(axis=1))
+    if not len(active):
+        return Affine.constants(const)
+    # With its first coefficient positive: -f >= c exactly when not f >= 1 - c.
+    forms = narrow_enough(forms[active])
+    signs = np.ones(count, np.int64)
+    signs[active] = sign = np.sign(forms.coef.data[forms.indptr[:-1]])
+    forms, lo, hi = forms * sign, *np.sort(np.array([lo[active], hi[active]], np.int64) * sign, axis=0)
+    marks = np.where(sign[:, None] > 0, cuts[active], 1 - cuts[active]).astype(np.int64)
+
+    known, keys = builder.thresholds, forms.keys()
+    wanted = [
+        {c for c, needed in zip(row, mask, strict=True) if needed} for row, mask in _lists(marks, is_open[active])
+    ]
+    fresh = []
+    for key, row_cuts in zip(keys, wanted, strict=True):
+        fresh.append(sorted(cut for cut in row_cuts if (key, cut) not in known))
+        known.update(((key, cut), -1) for cut in fresh[-1])
+    for number, rows in alike(np.array([len(row_cuts) for row_cuts in fresh])):
+        if number:
+            inputs, new_cuts = split(builder, forms[rows]), np.array([fresh[row] for row in rows.tolist()])
+            made = builder.new_bits(_kind(number), len(rows), number, "wall")
+            builder.add(Staircase.between(inputs, builder.loc, made, new_cuts, lo[rows], hi[rows]))
+            for row, row_bits in zip(rows.tolist(), made.tolist(), strict=True):
+                known.update(((keys[row], cut), bit) for cut, bit in zip(fresh[row], row_bits, strict=True))
+    bits[active] = [[known.get((key, cut), 0) for cut in row] for key, row in zip(keys, marks.tolist(), strict=True)]
+    weights = is_open * signs[:, None]
+    return Affine.weighted(bits.reshape(count * width, 1), weights.reshape(-1, 1)) + (const + (weights < 0)).ravel()
+
+
+def _lists(*arrays: Array) -> "zip[tuple[list[int], ...]]":
+    return zip(*(array.tolist() for array in arrays), strict=True)
+
+
+def _kind(cuts: int) -> str:
+    return "threshold" if cuts == 1 else "staircase"
+
+
+def _walls_on(builder: Builder, normal: Normal, states: States) -> Affine:
+    """Knowing every state of the inputs. Each new gate may also read those made before it."""
+    results, first_new = [], builder.pool.count
+    for row, values in enumerate(normal.forms.on(states.bits, states.values).data):
+        met = np.flatnonzero((normal.lo[row] <= values) & (values <= normal.hi[row]))
+        met = met if len(met) else np.arange(1)  # nothing is feasible, so any answer will do
+        reached = (values[met] >= normal.cuts[row][:, None]).astype(np.uint8)
+        # Cuts that no state tells apart are one cut.
+        ranks, levels = np.unique(reached.sum(axis=0), return_inverse=True)
+        forms, states = _levels_on(builder, normal.forms.row(row), states, met, values[met], levels)
+        ends = Affine.constants(np.array([1, 0]))
+        wall = np.searchsorted(ranks, np.arange(len(reached)), side="right")
+        results.append(Affine.concatenate([ends.row(0), forms, ends.row(1)])[wall])
+    if builder.pool.count > first_new:
+        builder.reach.record(states, states.bits[states.bits >= first_new])
+    return Affine.concatenate(results)
+
+
+def _levels_on(
+    builder: Builder, form: Affine, states: States, met: Array, values: Array, levels: Array
+) -> tuple[Affine, States]:
+    """Forms for `levels > 0`, `levels > 1` and so on, in the states that are `met`."""
+    seen, targets = states.values[:, met], levels > np.arange(levels.max())[:, None]
+    found = [_among(builder, states.bits, seen, target, len(targets)) for target in targets]
+    missing = [place for place, each in enumerate(found) if each is None]
+    if missing:
+        levels = targets[missing].sum(axis=0)
+        form, values = smallest_form(
+            builder, form, States(states.bits, seen), values, levels, np.ones(len(missing) + 1, bool)
+        )
+        least, most = (ends[None].astype(np.int64) for ends in fitting.level_ranges(values, levels))
+        made = builder.new_bits(_kind(len(missing)), 1, len(missing), "wall")
+        builder.gates.append(Staircase(form, builder.loc, made, least[:, 1:], least, most))
+        states = states.extended(builder.gates[-1])
+        for place, bit in zip(missing, made[0], strict=True):
+            found[place] = Affine.of_bits(bit[None])
+    return Affine.concatenate([each for each in found if each is not None]), states
+
+
+def _among(builder: Builder, bits: Array, seen: Array, target: Array, cuts: int) -> Affine | None:
+    """The target as a form over bits that exist already."""
+    for flipped in (0, 1):
+        same = np.flatnonzero((seen == (target ^ bool(flipped))).all(axis=1))
+        if len(same):
+            return Affine.of_bits(bits[same[:1]]) * (1 - 2 * flipped) + flipped
+    if cuts > _MOST_FITTED_CUTS or seen.shape[1] > _MOST_FITTED_STATES or not builder.can_afford(seen.size // 8):
+        return None
+    found = fitting.expressed(seen, target)
+    return None if found is None else Affine.weighted(bits[None], found[0][None]) + found[1]
+
+
+def smallest_form(
+    builder: Builder, form: Affine, states: States, values: Array, levels: Array, counted: Array
+) -> tuple[Affine, Array]:
+    """A form that orders the states into the same levels, with the `counted` levels narrow; and its values."""
+    is_needed = form.coef.narrowed().peak > MAX_FORM_PEAK // 2**20
+    bits = states.bits if len(states.bits) <= _MOST_FITTED_BITS else form.cols
+    seen = states.of(bits)
+    distinct = distinct_columns(seen)[0]
+    is_small = len(bits) <= _MOST_FITTED_BITS and levels.max() <= _MOST_FITTED_CUTS
+    if is_needed or (
+        is_small and len(distinct) <= _MOST_FITTED_STATES and builder.can_afford(_work(seen[:, distinct]))
+    ):
+        weights = fitting.separating_weights(np.ascontiguousarray(seen[:, distinct]), levels[distinct], counted)
+        if weights is not None:
+            fitted = weights @ seen
+            if _cost(fitted, levels, counted, np.count_nonzero(weights)) <= _cost(
+                values, levels, counted, len(form.cols)
+            ):
+                return Affine.weighted(bits[None], weights[None]), fitted
+    return narrow_enough(form), values
+
+
+def _work(states: Array) -> int:
+    return 1_000 + states.size
+
+
+def _cost(values: Array, levels: Array, counted: Array, terms: int) -> tuple[int, int]:
+    """The size of the gadget's clique, then its span."""
+    least, most = fitting.level_ranges(values, levels)
+    span = int((most - least)[counted].max())
+    return terms + max(span.bit_length() - 1, 0), span

@@ -1,0 +1,86 @@
+"""Binary numbers that stand for wide sums. They trade bits for couplers."""
+
+import numpy as np
+
+from isingc.circuit.affine import Affine, alike, offsets
+from isingc.circuit.builder import MAX_FORM_PEAK, Builder, narrow_enough
+from isingc.circuit.gates import Digits, binary_weights
+from isingc.ir.numbers import Array, Numbers
+
+_LEAST_SPLIT = 32  # terms; below this a clique is always smaller
+_MOST_UNSPLIT = 2_048
+_MOST_SPLIT_BY_CHOICE = 1_024  # bits in the batch; more than these fit no chip, split or not
+
+
+def bit_lengths(values: Array) -> Array:
+    return np.asarray(np.frexp(values.astype(np.float64))[1])
+
+
+def digits(builder: Builder, kind: str, forms: Affine, tops: Array, divisor: Array, lo: Array) -> Affine:
+    """Binary numbers in 0..top for `form // divisor`, or for 0 where that is negative."""
+    parts = []
+    for width, rows in alike(bit_lengths(tops)):
+        weights, bits = binary_weights(tops[rows]), builder.new_bits(kind, len(rows), width)
+        builder.add(Digits(narrow_enough(forms[rows]), builder.loc, bits, weights, divisor[rows], lo[rows]))
+        parts.append((rows, Affine.weighted(bits, weights)))
+    return Affine.assembled(parts)
+
+
+def _as_binary(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
+    """The same values. Given `caps`, feasible states exceed no form's least value by more than its cap."""
+    factors = forms.common_factors()
+    unit = (forms - forms.const).divided(factors)
+    lo, hi = builder.pool.bounds(unit)
+    tops = hi - lo if caps is None else np.minimum(hi - lo, np.maximum(caps // factors, 1))
+    ones = np.ones(len(forms), np.int64)
+    number = digits(builder, "sum", unit - lo, tops, ones, 0 * ones) + lo
+    return number * Numbers(factors, forms.den) + forms.const
+
+
+def compressed(builder: Builder, forms: Affine) -> Affine:
+    """The forms, as binary numbers wherever those have far fewer terms."""
+    if not forms.coef.is_exact or forms.lengths.max(initial=0) < 12 or forms.coef.peak > MAX_FORM_PEAK:
+        return forms
+    lo, hi = builder.pool.bounds(forms)
+    has_lone_bits = builder.pool.width[forms.cols[np.minimum(forms.indptr[:-1], len(forms.cols) - 1)]] == 1
+    is_wide = has_lone_bits & (forms.lengths >= 3 * bit_lengths((hi - lo) // np.maximum(forms.common_factors(), 1)) + 3)
+    wide, narrow = np.flatnonzero(is_wide), np.flatnonzero(~is_wide)
+    if not len(wide):
+        return forms
+    first: dict[bytes, int] = {}
+    twins = np.array([first.setdefault(key, row) for row, key in zip(wide.tolist(), forms[wide].keys(), strict=True)])
+    distinct, which = np.unique(twins, return_inverse=True)
+    numbers = _as_binary(builder, forms[distinct] - forms.const[distinct])[which] + forms.const[wide]
+    return Affine.assembled([(wide, numbers), (narrow, forms[narrow])])
+
+
+def split(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
+    """Whole-number forms, with runs of terms replaced by their sums while that saves couplers."""
+    while forms.lengths.max(initial=0) >= _LEAST_SPLIT:
+        is_forced = forms.lengths.max() > _MOST_UNSPLIT
+        if not is_forced and not (
+            builder.options.splits_sums and len(forms.cols) <= _MOST_SPLIT_BY_CHOICE * len(forms)
+        ):
+            break
+        support = len(np.unique(forms.cols))
+        if not is_forced and support > _MOST_SPLIT_BY_CHOICE:
+            break
+        lengths, peak = forms.lengths, int(np.abs(forms.coef.data).max())
+        width = min(16 * peak, int(caps.max()) if caps is not None else 16 * peak).bit_length()
+        run = max(8, 3 * width)
+        pieces = np.where(lengths >= max(_LEAST_SPLIT, 2 * run), -(-lengths // run), 0)
+        # Rows over the same bits share one clique, but each would need sums of its own.
+        whole = min(support**2, int((lengths**2).sum()))
+        in_pieces = int((pieces * (run + width) ** 2 + np.where(pieces, 1.5 * pieces * (run + width) * width, 0)).sum())
+        if not pieces.any() or (not is_forced and in_pieces + int((lengths[pieces == 0] ** 2).sum()) > 0.7 * whole):
+            break
+        rows = forms.rows
+        is_moved = pieces[rows] > 0
+        piece = offsets(pieces)[rows] + (np.arange(len(rows)) - forms.indptr[rows]) * pieces[rows] // lengths[rows]
+        owners = np.repeat(np.arange(len(forms)), pieces)
+        parts = Affine.from_terms(piece[is_moved], forms.cols[is_moved], forms.coef[is_moved], len(owners))
+        sums = _as_binary(builder, parts, None if caps is None else caps[owners]).summed(owners, len(forms))
+        if len(sums.cols) >= is_moved.sum():
+            break
+        forms = sums + forms.only(~is_moved) + forms.const
+    return forms

@@ -1,0 +1,92 @@
+"""Functions of a few groups, written as polynomials in their bits."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from isingc.circuit.affine import Affine, alike, first_of_runs, offsets
+from isingc.circuit.bits import Bits
+from isingc.circuit.builder import Builder
+from isingc.circuit.products import monomials
+from isingc.ir.numbers import Array, Numbers
+from isingc.limits import MAX_TABLE_ROWS
+
+# From the rows that are asked for and the values of their inputs (rows, arity, states), to results (rows, states).
+Function = Callable[[Array, Numbers], Numbers]
+Parts = list[tuple[Array, Affine]]
+
+
+def interpolate(builder: Builder, groups: Array, table: Numbers, in_objective: bool) -> Affine:
+    """For each row of like groups, the form that gives its row of `table`, which has one axis per group."""
+    builder.reach.largest = max(builder.reach.largest, math.prod(table.shape[1:]))
+    for axis, group in enumerate(groups[0].tolist(), start=1):
+        table = table.summed(lambda data: _in_basis(data, axis, builder.pool.is_one_hot[group]), 2)  # noqa: B023
+    owners, *places = np.nonzero(table.data)
+    factors = np.array([np.where(place, groups[owners, k] + place - 1, -1) for k, place in enumerate(places)], np.int64)
+    factors = factors.reshape(len(places), len(owners)).T
+    return monomials(builder, factors, table[owners, *places], owners, len(groups), in_objective)
+
+
+def _in_basis(data: Array, axis: int, is_one_hot: bool) -> Array:
+    """From a value for each level, to a constant and then a coefficient for each bit."""
+    if not is_one_hot:
+        return np.concatenate([data.take([0], axis), np.diff(data, axis=axis)], axis)
+    usual = np.sort(data, axis).take([(data.shape[axis] - 1) // 2], axis)  # if most values are equal, this is theirs
+    return np.concatenate([usual, data - usual], axis)
+
+
+def on_grid(pool: Bits, forms: Affine, groups: Array) -> Numbers:
+    """The values (rows, arity, *levels) of each row's forms in every valid state of its like groups."""
+    count, arity = len(groups), len(forms) // len(groups)
+    rows, firsts = forms.rows, pool.first[forms.cols]
+    total = forms.const.reshape(count, arity, *[1] * groups.shape[1])
+    for axis, group in enumerate(groups[0].tolist()):
+        is_wall = not pool.is_one_hot[group]
+        terms = np.flatnonzero(firsts == groups[rows // arity, axis])
+        dense = np.zeros((len(forms), pool.width[group] + is_wall), forms.coef.data.dtype)
+        dense[rows[terms], forms.cols[terms] - firsts[terms] + is_wall] = forms.coef.data[terms]
+        values = Numbers(dense, forms.den)
+        values = values.summed(lambda data: data.cumsum(axis=1), dense.shape[1]) if is_wall else values
+        total = total + values.reshape(count, arity, *[1] * axis, -1, *[1] * (groups.shape[1] - axis - 1))
+    return total
+
+
+def narrow_rows(pool: Bits, forms: Affine, count: int, most: int) -> list[tuple[Array, Array]]:
+    """Batches (rows, their groups) of the rows that read at most `most` groups. A batch's groups are alike."""
+    arity = len(forms) // max(count, 1)
+    keys = ((forms.rows // max(arity, 1)) << 32) + pool.first[forms.cols]
+    keys = keys[first_of_runs(keys)] if arity == 1 else np.unique(keys)
+    counts = np.bincount(keys >> 32, minlength=count)
+    starts, batches = offsets(counts), []
+    for number in range(most + 1):
+        rows = np.flatnonzero(counts == number)
+        groups = keys[starts[rows, None] + np.arange(number)] & 0xFFFFFFFF
+        for _, like in alike(2 * pool.width[groups] + pool.is_one_hot[groups]):
+            batches.append((rows[like], groups[like]))
+    return batches
+
+
+def items(forms: Affine, rows: Array, count: int) -> Affine:
+    """The forms of some of `count` items."""
+    arity = len(forms) // count
+    return forms if len(rows) == count else forms[(rows[:, None] * arity + np.arange(arity)).ravel()]
+
+
+def directly(
+    builder: Builder, forms: Affine, count: int, function: Function, in_objective: bool
+) -> tuple[Parts, Array]:
+    """Applies a function wherever its table needs at most one ancilla. Also returns the rows that are left.
+
+    Any function of one group is affine in its bits, and of two groups quadratic.
+    """
+    pool, parts, is_left = builder.pool, [], np.ones(count, bool)
+    for rows, groups in narrow_rows(pool, forms, count, 2):
+        size = math.prod(pool.levels(groups[0]).tolist())
+        if groups.shape[1] == 2 and size > (MAX_TABLE_ROWS if in_objective else 4):
+            continue
+        values = on_grid(pool, items(forms, rows, count), groups)
+        table = function(rows, values.reshape(*values.shape[:2], size)).reshape(len(rows), *values.shape[2:])
+        parts.append((rows, interpolate(builder, groups, table, in_objective)))
+        is_left[rows] = False
+    return parts, np.flatnonzero(is_left)

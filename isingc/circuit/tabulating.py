@@ -1,0 +1,183 @@
+"""Ops with no gate of their own, lowered by running the interpreter over the values that their inputs can take."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from isingc.circuit.affine import Affine
+from isingc.circuit.builder import Builder, TooWideError
+from isingc.circuit.products import monomials
+from isingc.circuit.reach import States, distinct_columns
+from isingc.circuit.staircases import normalised, walls
+from isingc.circuit.tables import directly, interpolate, on_grid
+from isingc.errors import PrecisionError
+from isingc.ir import ops
+from isingc.ir.interpreter import run_ops
+from isingc.ir.numbers import Array, Numbers, aligned
+from isingc.ir.op import Op, bounds, evaluated, schedule
+from isingc.limits import MAX_TABLE_ROWS, MAX_TABULATED_VALUES
+
+
+def region(op: Op) -> list[Op]:
+    """The op, the unrounded ops beneath it, and all their operands."""
+    return schedule([op], lambda each: each.operands if each is op or each.is_inexact else ())
+
+
+def frontier(op: Op) -> list[Op]:
+    """The exact unknowns on which the op's table depends."""
+    return [each for each in region(op)[:-1] if not (each.is_constant or each.is_inexact)]
+
+
+def _too_large(op: Op) -> PrecisionError:
+    if op.is_inexact or any(operand.is_inexact for operand in op.operands):
+        return PrecisionError(
+            "this uses an unrounded function of too many values to tabulate",
+            hint="round the function first, with `levels=` or `quantize(f(x), step)`, or coarsen its argument",
+        )
+    return PrecisionError(
+        "this needs more digits than float64 biases can hold, and has too many inputs to tabulate",
+        hint="round the weights first, with `quantize(weights, step)`",
+    )
+
+
+def _clipped(values: Numbers, limits: Numbers) -> Numbers:
+    """Within known bounds. Only states that cannot occur lie outside, and a function may be undefined there."""
+    (data, ends), den = aligned(values, limits)
+    return Numbers(np.clip(data, ends[..., :1], ends[..., -1:]), den)
+
+
+def _flat_bounds(op: Op) -> Numbers:
+    return bounds(op).reshape(op.size, -1)
+
+
+def tabulate(builder: Builder, op: Op, lowered: Mapping[Op, Affine], in_objective: bool) -> Affine:
+    """`lowered` has the forms of the op's frontier."""
+    parts: list[tuple[Array, Affine]] = []
+    rest = np.arange(op.size)
+    if isinstance(op, ops.Function) and not op.operands[0].is_inexact:
+        limits = _flat_bounds(op.operands[0])
+
+        def function(rows: Array, values: Numbers) -> Numbers:
+            return evaluated(op, [_clipped(values[:, 0], limits[rows])])
+
+        parts, rest = directly(builder, lowered[op.operands[0]], op.size, function, in_objective)
+    order, sources = region(op), frontier(op)
+    for elements, read in _clusters(order, sources, rest):
+        forms = Affine.concatenate([lowered[source][rows] for source, rows in zip(sources, read, strict=True)])
+        limits = Numbers.concatenate([_flat_bounds(source)[rows] for source, rows in zip(sources, read, strict=True)])
+        try:
+            found = _states(builder, forms, limits)
+        except TooWideError:
+            found = None
+        if found is None:
+            raise _too_large(op)
+        states, inputs = found[1], _clipped(found[0].on(*found[1]), limits)
+        values: dict[Op, Numbers] = {}
+        for source, rows, stop in zip(sources, read, np.cumsum([len(rows) for rows in read]), strict=True):
+            (data, given), den = aligned(_flat_bounds(source)[:, :1], inputs[stop - len(rows) : stop])
+            data = np.repeat(data.astype(np.result_type(data, given)), states.count, axis=1)
+            data[rows] = given
+            values[source] = Numbers(data, den).reshape(*source.shape, states.count)
+        run_ops(order, values)
+        results = values[op].reshape(op.size, -1)[elements]
+        results = results.moved(lambda data: np.broadcast_to(data, (len(data), states.count)))  # noqa: B023
+        parts.append((elements, _polynomials(builder, states, results, in_objective)))
+    return Affine.assembled(parts)
+
+
+def _clusters(order: list[Op], sources: list[Op], elements: Array) -> list[tuple[Array, list[Array]]]:
+    """The elements of the last op that read the same elements of each source, with what they read."""
+    clusters: dict[tuple[bytes, ...], tuple[list[int], list[Array]]] = {}
+    for element in elements.tolist():
+        read: dict[Op, Array] = defaultdict(lambda: np.zeros(0, np.int64), {order[-1]: np.array([element])})
+        for op in reversed(order):
+            if op is order[-1] or op.is_inexact:
+                for operand, rows in zip(op.operands, op.reads(read[op]), strict=True):
+                    read[operand] = np.union1d(read[operand], rows)
+        wanted = [read[source] for source in sources]
+        clusters.setdefault(tuple(rows.tobytes() for rows in wanted), ([], wanted))[0].append(element)
+    return [(np.array(members), wanted) for members, wanted in clusters.values()]
+
+
+def value_set(builder: Builder, form: Affine, most: int) -> Numbers | None:
+    """The rising values that one form can take, unless there are more than `most`."""
+    states = builder.reach.states(form.cols, MAX_TABLE_ROWS)
+    if states is not None:
+        values = form.on(*states).moved(np.unique)
+        return values if values.shape[0] <= most else None
+    values, firsts = form.const, builder.pool.first[form.cols]
+    for group in np.unique(firsts):
+        steps = on_grid(builder.pool, form.only(firsts == group), np.array([[group]])).moved(np.unique)
+        values = (values[:, None] + steps).moved(np.unique)
+        if values.shape[0] > most:
+            return None
+    return values
+
+
+def _states(builder: Builder, forms: Affine, limits: Numbers) -> tuple[Affine, States] | None:
+    """The states to tabulate over. Forms with far fewer values than states first get a wall each, over their values."""
+    states = builder.reach.states(forms.cols, MAX_TABLE_ROWS)
+    if states is not None:
+        distinct = len({tuple(column) for column in forms.on(*states).data.T.tolist()})
+        if states.count <= max(32, 4 * distinct):
+            return forms, states
+    stepped = []
+    for row in range(len(forms)):
+        form = forms.row(row)
+        values = value_set(builder, form, MAX_TABULATED_VALUES)
+        if values is None:
+            return None if states is None else (forms, states)
+        if len(builder.pool.groups_of(form.cols)) > 1 and values.shape[0] > 1:
+            reached = walls(builder, normalised(builder, form, values[None, 1:], limits[row : row + 1]))
+            form = (reached * (values[1:] - values[:-1])).summed_by(len(reached), 1) + values[:1]
+        stepped.append(form)
+    forms = Affine.concatenate(stepped)
+    states = builder.reach.states(forms.cols, MAX_TABLE_ROWS)
+    return None if states is None else (forms, states)
+
+
+def _polynomials(builder: Builder, states: States, results: Numbers, in_objective: bool) -> Affine:
+    """For each row of `results`, a form that takes those values in the states."""
+    pool, count = builder.pool, results.shape[0]
+    groups = pool.groups_of(states.bits)
+    sizes = pool.levels(groups).tolist()
+    if math.prod(sizes) == states.count:
+        order = np.empty(states.count, np.int64)
+        order[distinct_columns(pool.grid(groups))[0]] = distinct_columns(states.values)[0]
+        return interpolate(builder, np.tile(groups, (count, 1)), results[:, order].reshape(count, *sizes), in_objective)
+    rows = results.data.astype(object) if results.is_exact else results.data
+    terms = [(row, *term) for row in range(count) for term in _sparse_terms(states.values, rows[row]) if term[1]]
+    factors = np.full((len(terms), max((len(places) for _, places, _ in terms), default=0)), -1)
+    for number, (_, places, _) in enumerate(terms):
+        factors[number, : len(places)] = states.bits[places]
+    coef = Numbers(np.array([term[2] for term in terms], rows.dtype), results.den).narrowed()
+    return monomials(builder, factors, coef, np.array([term[0] for term in terms], np.int64), count, in_objective)
+
+
+def _sparse_terms(states: Array, values: Array) -> list[tuple[list[int], Any]]:
+    """At most one monomial per state, which together give `values` on the distinct columns of `states`.
+
+    The last bit's cofactor matters only where two states differ in that bit alone. Once it is taken away, they merge.
+    """
+    terms = []
+    for last in reversed(range(len(states))):
+        if (values == values[0]).all():
+            break
+        is_set = states[last] > 0
+        if is_set.all() or not is_set.any():
+            continue
+        first, kind = distinct_columns(states[:last])
+        partner = np.full(len(first), -1)
+        partner[kind[~is_set]] = np.flatnonzero(~is_set)
+        paired = np.flatnonzero(is_set & (partner[kind] >= 0))
+        if len(paired):
+            values = values.copy()
+            for places, coef in _sparse_terms(states[:last, paired], values[paired] - values[partner[kind[paired]]]):
+                if coef:
+                    terms.append(([*places, last], coef))
+                    values[states[[*places, last]].all(axis=0)] -= coef
+        states, values = states[:last, first], values[first]
+    return [*terms, ([], values[0])]

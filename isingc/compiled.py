@@ -1,0 +1,105 @@
+"""What `Model.compile` returns. Each method loads its part of the package when it is first used."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from isingc.artifact import Artifact
+from isingc.circuit.gates import Constraint
+from isingc.errors import EmbeddingError, InputError
+from isingc.files import PathLike
+from isingc.hardware import Embedding, embed
+from isingc.ir.program import Program
+from isingc.penalties.optimiser import optimise
+from isingc.penalties.readout import readout_of
+
+if TYPE_CHECKING:
+    from isingc.report import Report
+
+
+class Compiled(Artifact):
+    @cached_property
+    def report(self) -> "Report":
+        from isingc.report import build_report
+
+        return build_report(self)
+
+    def verify(self, **options: Any) -> Any:
+        """Compares the BQM's ground states with the program's truth table."""
+        from isingc.verify import verify
+
+        return verify(self, **options)
+
+    def solve(self, **options: Any) -> Any:
+        """Samples, decodes, repairs and polishes."""
+        from isingc.sampling import solve
+
+        return solve(self, **options)
+
+    def embed(self, target: Any = "pegasus", **options: Any) -> "Embedded":
+        """Takes the options of `isingc.embed`."""
+        try:
+            embedding = embed(self.bqm, target, **options)
+        except EmbeddingError as error:
+            if "chains" in options and options["chains"] is not None:
+                raise
+            raise EmbeddingError(f"{error.message}\n{self.report.costliest_lines()}", hint=error.hint) from None
+        return Embedded(**{each.name: getattr(embedding, each.name) for each in fields(embedding)}, compiled=self)
+
+    def save(self, path: PathLike) -> None:
+        """Writes the format that the extension names."""
+        from isingc.exports import save
+
+        save(self, path)
+
+    def to_pennylane(self) -> Any:
+        """The cost Hamiltonian and its wire order."""
+        from isingc.gate_model import cost_hamiltonian
+
+        return cost_hamiltonian(self.bqm)
+
+    def reweighted(self, weights: Mapping[str, float]) -> "Compiled":
+        """The same model with these weights on named constraints. Below the proved weight, soundness is lost."""
+        lowering = self.internals
+        draft, chosen = lowering.draft, lowering.weights.copy()
+        names = dict.fromkeys(condition.name for condition in self.program.requirements)
+        for name, weight in weights.items():
+            if name not in names:
+                raise InputError(f"there is no constraint `{name}`", hint=f"the constraints are: {', '.join(names)}")
+            if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
+                raise InputError(f"the weight of `{name}` must be a number above 0, not {weight!r}")
+            if draft.circuit.walk:
+                raise InputError("a state machine has no constraints to weight", hint="give `weights` to `compile`")
+            for gadget, start in zip(draft.gadgets, draft.starts, strict=False):
+                if isinstance(gadget.source, Constraint) and gadget.source.name == name:
+                    chosen[start : start + gadget.count] = float(weight) * draft.den
+        lowering = replace(lowering, weights=chosen, overridden=(*lowering.overridden, *weights))
+        return replace(self, bqm=lowering.bqm(), lowering=lowering)
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded(Embedding):
+    """An embedding that knows its program."""
+
+    compiled: Compiled = field(repr=False, kw_only=True)
+
+    def solve(self, **options: Any) -> Any:
+        """Samples the physical model, and unembeds."""
+        return self.compiled.solve(embedding=self, **options)
+
+
+def compile_program(
+    program: Program,
+    goal: str,
+    encodings: Mapping[str, str],
+    weights: Mapping[str, float],
+    tables: bool,
+    notes: tuple[str, ...],
+) -> Compiled:
+    # A state machine has neither encodings nor constraints to override.
+    lowering = optimise(program, goal, encodings, tables, may_walk=tables and not encodings and not weights)
+    compiled = Compiled(program, lowering.bqm(), readout_of(lowering.draft), goal, notes, lowering)
+    return compiled.reweighted(weights) if weights else compiled

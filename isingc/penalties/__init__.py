@@ -1,0 +1,1 @@
+"""From a circuit to a BQM: gadgets, the choice among them, proved weights and assembly."""

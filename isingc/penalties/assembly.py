@@ -1,0 +1,80 @@
+"""Sums of products of forms, multiplied out as sparse matrices."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from isingc.circuit.affine import Affine
+from isingc.errors import LimitError
+from isingc.ir.numbers import Array
+from isingc.limits import MAX_COUPLERS
+
+_MOST_DENSE_BITS = 3_000
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """`offset + linear @ x + x @ upper @ x`, where `upper` is sparse and strictly upper triangular, with no zeros."""
+
+    offset: float
+    linear: Array
+    upper: Any
+
+    def __add__(self, other: "Quadratic") -> "Quadratic":
+        upper = self.upper + other.upper if self.upper.nnz and other.upper.nnz else max(self, other, key=_size).upper
+        return Quadratic(self.offset + other.offset, self.linear + other.linear, upper)
+
+    def over_couplers(self, values: Array) -> Array:
+        """For each bit, the sum of a value for each of its couplers."""
+        upper, count = self.upper, len(self.linear)
+        rows = np.repeat(np.arange(count), np.diff(upper.indptr))
+        return np.asarray(np.bincount(rows, values, count) + np.bincount(upper.indices, values, count))
+
+    def flip_costs(self) -> tuple[Array, Array]:
+        """The least and the most that setting each bit can add, whatever the others are."""
+        total, size = self.over_couplers(self.upper.data), self.over_couplers(np.abs(self.upper.data))
+        return self.linear + (total - size) / 2, self.linear + (total + size) / 2
+
+    def shares(self, state: Array) -> Array:
+        """The energy of one state without the offset, shared out among its bits."""
+        return np.asarray(state * (self.linear + self.upper @ state))
+
+
+def _size(quadratic: Quadratic) -> int:
+    return int(quadratic.upper.nnz)
+
+
+def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Quadratic:
+    """The weighted sum of `left * right` over the rows, for `width` bits."""
+    from scipy.sparse import csr_array
+
+    left_const, right_const = left.const.floats(), right.const.floats()
+    a, b = left.matrix(width, left.coef.floats() * np.repeat(weights, left.lengths)), right.matrix(width)
+    linear = a.T @ right_const + b.T @ (weights * left_const)
+    products = int(left.lengths @ right.lengths)
+    if min(products, width * width) > 2 * MAX_COUPLERS:
+        raise LimitError(f"a model may have at most {MAX_COUPLERS:,} couplers, and this may need {products // 2:,}")
+    if width <= _MOST_DENSE_BITS and len(left) * width < min(products, 2**24) and products > width * width // 8:
+        square = a.toarray().T @ b.toarray()  # few and wide rows: BLAS
+        diagonal, upper = square.diagonal(), csr_array(np.triu(square + square.T, 1))
+    else:
+        # Converting to the other layout sorts the indexes, in linear time.
+        transposed = (b.T.tocsr() @ a).T.tocsr()
+        diagonal, both = transposed.diagonal(), transposed + transposed.T.tocsr()
+        is_upper = both.indices > np.repeat(np.arange(width, dtype=both.indices.dtype), np.diff(both.indptr))
+        indptr = np.concatenate([[0], np.cumsum(is_upper, dtype=both.indptr.dtype)])[both.indptr]
+        upper = csr_array((both.data[is_upper], both.indices[is_upper], indptr), (width, width))
+    return Quadratic(float(weights * left_const @ right_const), linear + diagonal, upper)
+
+
+def as_bqm(quadratic: Quadratic, bits: Array, labels: list[str], den: int) -> Any:
+    """The quadratic over `den`, on the rising `bits`, which are all that it uses."""
+    import dimod
+
+    upper, place = quadratic.upper, np.zeros(len(quadratic.linear), np.int32)
+    place[bits] = np.arange(len(bits))
+    couplers = np.repeat(place, np.diff(upper.indptr)), place[upper.indices], upper.data / den
+    return dimod.BinaryQuadraticModel.from_numpy_vectors(
+        quadratic.linear[bits] / den, couplers, quadratic.offset / den, "BINARY", variable_order=labels
+    )

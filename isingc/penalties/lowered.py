@@ -1,0 +1,196 @@
+"""A circuit with its gadgets and weights: everything that the optimiser decided."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isingc.circuit.affine import offsets, reduce_runs
+from isingc.circuit.builder import Circuit
+from isingc.circuit.gates import Constraint
+from isingc.errors import ModelError, PrecisionError
+from isingc.ir.numbers import FLOAT64_EXACT, Array
+from isingc.ir.program import indexed
+from isingc.penalties.assembly import Quadratic, as_bqm, multiplied_out
+from isingc.penalties.gadget import Gadget, Penalty
+from isingc.penalties.weights import stakes
+
+_MARGIN = 1 / 32  # of a stake: how far above it a weight lies, where the objective's own step is finer
+_MOST_RELATIVE_ERROR = 1e-7  # that rounding the biases may cause in an objective that is not whole
+
+
+class Scales(NamedTuple):
+    step: float  # the finest difference in the objective that matters
+    lightest: float  # the least that a broken gadget costs; 0 if there are none
+    heaviest: float
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A circuit and its gadgets, not yet weighted. *Items* are numbered through all the gadgets."""
+
+    circuit: Circuit
+    gadgets: list[Gadget]
+
+    @cached_property
+    def starts(self) -> Array:
+        """The first item of each gadget, and then their number."""
+        return offsets(np.array([gadget.count for gadget in self.gadgets], np.int64))
+
+    @cached_property
+    def penalty(self) -> Penalty:
+        parts = zip(self.gadgets, self.starts, strict=False)
+        return Penalty.total([replace(gadget.penalty, owners=gadget.penalty.owners + start) for gadget, start in parts])
+
+    @cached_property
+    def objective(self) -> Quadratic:
+        """In units of `1 / den`."""
+        linear, left, right = self.circuit.objective_numerators()
+        width = self.circuit.pool.count
+        terms = multiplied_out(left, right, np.ones(len(left)), width)
+        biases = terms.linear + np.bincount(linear.cols, linear.coef.data, width)
+        if self.circuit.objective_den is None:  # where floats should have cancelled, they leave dust
+            dust = 2.0**-50 * max(np.abs(biases).max(initial=0), np.abs(terms.upper.data).max(initial=0))
+            biases[np.abs(biases) <= dust] = terms.upper.data[np.abs(terms.upper.data) <= dust] = 0
+            terms.upper.eliminate_zeros()
+        return Quadratic(terms.offset + float(linear.const.data[0]), biases, terms.upper)
+
+    @property
+    def den(self) -> int:
+        return self.circuit.objective_den or 1
+
+    @cached_property
+    def bits(self) -> Array:
+        """The bits of the pool that the BQM has, in its order."""
+        circuit = self.circuit
+        is_used = np.zeros(circuit.pool.count, bool)
+        for forms in (self.penalty.left, self.penalty.right, circuit.linear, circuit.left, circuit.right):
+            is_used[forms.cols] = True
+        for forms in circuit.outputs.values():
+            is_used[forms.cols] = True
+        for each in circuit.encoded:
+            is_used[each.bits] = True
+        return np.flatnonzero(is_used)
+
+    def quadratic(self, weights: Array) -> Quadratic:
+        """The energy, for weights in units of `1 / den`."""
+        penalty = self.penalty
+        return self.objective + multiplied_out(
+            penalty.left, penalty.right, weights[penalty.owners], self.circuit.pool.count
+        )
+
+    def state(self, levels: Array) -> Array:
+        """Every bit of the pool, in the true state of each column of `levels`."""
+        state = self.circuit.run(levels)
+        for gadget in self.gadgets:
+            for fill in gadget.fills:
+                fill.run(state)
+        return state
+
+    def gadget_of(self, item: int) -> tuple[Gadget, int]:
+        number = int(np.searchsorted(self.starts, item, side="right")) - 1
+        return self.gadgets[number], item - int(self.starts[number])
+
+    def item_name(self, item: int) -> str:
+        """A constraint's own name; else the kind of gadget with its variable or its line."""
+        gadget, row = self.gadget_of(item)
+        program, source = self.circuit.program, gadget.source
+        if isinstance(source, Constraint):
+            return program.requirements[source.requirement].element_name(source.elements[row])
+        if gadget.name:
+            shape = next(variable.shape for variable in program.variables if variable.name == gadget.name)
+            return f"{gadget.kind} {indexed(gadget.name, shape, row)}"
+        return f"{gadget.kind}@{gadget.loc.line if gadget.loc else 0}[{item}]"
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """An ancilla is `#kind@line.n`, or `#slack:constraint.n`. No user's name begins with `#`."""
+        pool = self.circuit.pool
+        labels = [label for each in self.circuit.encoded for label in each.labels()]
+        if len(set(labels)) < len(labels):
+            twice = next(
+                label for label, after in zip(sorted(labels), sorted(labels)[1:], strict=False) if label == after
+            )
+            raise ModelError(f"two variables would both have a bit called `{twice}`", hint="rename one of them")
+        used: dict[str, int] = {}
+        numbers, counts = np.unique(pool.origin_numbers(self.bits[len(labels) :]), return_counts=True)
+        for number, count in zip(numbers.tolist(), counts.tolist(), strict=True):
+            kind, loc, name, _ = pool.origins[number]
+            stem = f"#{kind}:{name}" if name else f"#{kind}@{loc.line if loc else 0}"
+            start = used.get(stem, 0)
+            labels += [f"{stem}.{n}" for n in range(start, start + count)]
+            used[stem] = start + count
+        return labels
+
+
+@dataclass(frozen=True, eq=False)
+class Lowered:
+    """Stakes, weights and the step are in units of `1 / draft.den`."""
+
+    draft: Draft
+    stakes: Array  # for each item; any weight above it is proved
+    weights: Array
+    step: float  # 0 if the objective is constant
+    overridden: tuple[str, ...] = ()  # the constraints whose weights the user set
+
+    @property
+    def is_proved(self) -> bool:
+        return bool((self.weights > self.stakes).all()) and (
+            self.step > 0 or bool((self.weights >= self.draft.den).all())
+        )
+
+    @property
+    def scales(self) -> Scales:
+        den, weights = self.draft.den, self.weights if len(self.weights) else np.zeros(1)
+        return Scales((self.step or den) / den, float(weights.min()) / den, float(weights.max()) / den)
+
+    def bqm(self) -> Any:
+        draft = self.draft
+        return as_bqm(draft.quadratic(self.weights), draft.bits, draft.labels, draft.den)
+
+
+def weighted(draft: Draft) -> Lowered:
+    """With the smallest weights that the rules prove, or PrecisionError if float64 cannot hold the result."""
+    objective = draft.objective
+    sizes = np.abs(np.concatenate([objective.linear[objective.linear != 0], objective.upper.data]))
+    at_stake = stakes(draft.circuit, draft.gadgets, draft.penalty, objective)
+    if not len(sizes):
+        lowered = Lowered(draft, at_stake, at_stake + draft.den, 0)
+    elif draft.circuit.objective_den and sizes.sum() < 2**40:
+        step = float(np.gcd.reduce(sizes.astype(np.int64)))
+        margins = np.maximum(1, np.floor(at_stake * _MARGIN / step))
+        lowered = Lowered(draft, at_stake, step * (np.floor(at_stake / step) + margins), step)
+    else:
+        # Eight significant bits, so that a weight times a penalty stays exact.
+        step = float(np.median(sizes[:10_000])) * _MARGIN
+        mantissa, exponent = np.frexp(at_stake * (1 + _MARGIN) + step)
+        lowered = Lowered(draft, at_stake, np.ldexp(np.ceil(mantissa * 256) / 256, exponent), step)
+    check_precision(lowered, float(sizes.sum()))
+    return lowered
+
+
+def check_precision(lowered: Lowered, span: float) -> None:
+    """Rounding must move no energy by enough to matter. `span` is the sum of the objective's coefficients."""
+    draft, penalty = lowered.draft, lowered.draft.penalty
+    if not len(penalty.owners):
+        return
+    left, right = (
+        reduce_runs(np.add, np.abs(side.coef.floats()), side.indptr) + np.abs(side.const.floats())
+        for side in (penalty.left, penalty.right)
+    )
+    largest = left * right * lowered.weights[penalty.owners]  # no partial sum of a row's terms is larger
+    is_grid = draft.circuit.objective_den is not None and span < 2**40
+    if is_grid:  # every bias is then a multiple of a half, and exact
+        fits = largest.sum() < FLOAT64_EXACT / (2 if draft.den == 1 else 64)
+    else:
+        error = largest.max() * math.sqrt(len(largest)) / (16 * FLOAT64_EXACT)
+        fits = error < min(_MOST_RELATIVE_ERROR * span, (lowered.weights - lowered.stakes).min() / 64)
+    if not fits or (left * right).max() >= FLOAT64_EXACT / 2:
+        gadget = draft.gadget_of(int(penalty.owners[np.argmax(largest)]))[0]
+        raise PrecisionError(
+            f"this needs biases of about {largest.max() / draft.den:.1e}, too large for float64 to keep exact",
+            gadget.loc,
+            "use coarser numbers here or in the objective: `quantize(weights, step)`, `levels=`, or narrower ranges",
+        )

@@ -1,0 +1,114 @@
+"""The cost model, and the whole-program choices that it makes: encodings, and gates against a state machine."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from isingc.circuit.builder import Options
+from isingc.circuit.encodings import ENCODINGS
+from isingc.circuit.lowering import is_linear, lower
+from isingc.circuit.machine import as_machine
+from isingc.errors import InputError, LimitError, PrecisionError
+from isingc.ir import ops
+from isingc.ir.op import Op
+from isingc.ir.program import Program
+from isingc.penalties.lowered import Draft, Lowered, weighted
+from isingc.penalties.selection import choose_gadgets
+
+GOALS = ("qubits", "sampling")
+
+_COUPLERS_PER_QUBIT = 3  # between what embeddings on Chimera and on Pegasus show
+_SEARCH_WORK = 400_000
+_MOST_EDGES = 20_000
+_MOST_TRIALS = 6
+_MOST_TRIED_OPS, _MOST_TRIED_ELEMENTS = 600, 10_000
+_MOST_WALL_LEVELS = 16
+_MOST_UNARY_LEVELS = 256
+
+
+def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: bool, may_walk: bool) -> Lowered:
+    _check_options(program, goal, encodings)
+    quick = Options(
+        _usual_encodings(program) | dict(encodings), Options.table_rows if tables else 0, 0, goal == "qubits"
+    )
+    is_small = len(program.ops) <= _MOST_TRIED_OPS and sum(op.size for op in program.ops) <= _MOST_TRIED_ELEMENTS
+    if goal == "sampling" and may_walk:
+        circuit = lower(program, quick)
+        machine = as_machine(circuit, _MOST_EDGES) if circuit.gates or len(circuit.left) else None
+        if machine:
+            return weighted(Draft(machine, choose_gadgets(machine, 0)))
+    if is_small:
+        quick = _cheapest_encodings(program, quick, encodings)
+    draft = _draft(program, replace(quick, search_work=_SEARCH_WORK))
+    if is_small and may_walk and draft.circuit.gates:
+        machine = as_machine(draft.circuit, len(draft.bits))
+        if machine:
+            draft = min(draft, Draft(machine, choose_gadgets(machine, 0)), key=estimated_qubits)
+    return weighted(draft)
+
+
+def _draft(program: Program, options: Options) -> Draft:
+    circuit = lower(program, options)
+    return Draft(circuit, choose_gadgets(circuit, options.search_work))
+
+
+def estimated_qubits(draft: Draft) -> float:
+    # Unequal weights, so that couplers cancel only where they would under the real ones.
+    weights = np.pi + np.sqrt(np.arange(draft.starts[-1]))
+    return float(len(draft.bits) + draft.quadratic(weights).upper.nnz / _COUPLERS_PER_QUBIT)
+
+
+def _usual_encodings(program: Program) -> dict[str, str]:
+    """Binary for a number. For a category, or a number that picks from a table, a bit for each value."""
+    picks: set[Op] = set()
+    for op in reversed(program.ops):
+        if isinstance(op, ops.Lookup | ops.OneHot | ops.Table | ops.Unrounded):
+            picks.update(op.exact_operands())
+        elif op in picks and is_linear(op) and sum(not operand.is_constant for operand in op.operands) == 1:
+            picks.update(() if isinstance(op, ops.Sum | ops.MatMul) else op.operands)
+    return {
+        variable.name: "domain-wall" if variable.count <= _MOST_WALL_LEVELS else "one-hot"
+        for variable in program.variables
+        if 2 < variable.count <= _MOST_UNARY_LEVELS and (variable.kind == "choice" or variable in picks)
+    }
+
+
+def _cheapest_encodings(program: Program, options: Options, given: Mapping[str, str]) -> Options:
+    """Tries the other encodings of one variable at a time, largest first, on drafts that search for nothing."""
+
+    def cost(candidate: Options) -> float:
+        with suppress(LimitError, PrecisionError):
+            return estimated_qubits(_draft(program, candidate))
+        return np.inf
+
+    is_open = [
+        v for v in program.variables if 2 < v.count <= _MOST_UNARY_LEVELS and v.name not in {*given, *program.held}
+    ]
+    trials = [
+        (variable.name, kind)
+        for variable in sorted(is_open, key=lambda variable: -variable.size)
+        for kind in ENCODINGS
+        if kind != options.encodings.get(variable.name, "binary")
+        and (kind != "one-hot" or variable.name in options.encodings)
+        and (variable.count <= _MOST_WALL_LEVELS or variable.name in options.encodings)
+    ][:_MOST_TRIALS]
+    best = cost(options) if trials else 0
+    for name, kind in trials:
+        candidate = replace(options, encodings={**options.encodings, name: kind})
+        if (tried := cost(candidate)) < best:
+            options, best = candidate, tried
+    return options
+
+
+def _check_options(program: Program, goal: str, encodings: Mapping[str, str]) -> None:
+    if goal not in GOALS:
+        raise InputError(f"the goal must be {' or '.join(GOALS)}, not {goal!r}")
+    for name, kind in encodings.items():
+        if name not in program.spans:
+            raise InputError(
+                f"there is no variable `{name}` to encode", hint=f"the variables are: {', '.join(program.spans)}"
+            )
+        if kind not in ENCODINGS:
+            raise InputError(f"an encoding must be one of {', '.join(ENCODINGS)}, not {kind!r}")
