@@ -20,6 +20,7 @@ WORK = 8 * 10**9
 _ROUNDS = 5
 _STEPS_PER_ENTRY = 50
 _FEWEST_STEPS, _MOST_WALKERS, _FEWEST_FAMILIES = 800, 4096, 4
+_ENOUGH_WALKERS = 1024  # for a program with no more assignments than that
 _MOVE_WORK, _MOVE_OVERHEAD = 8, 400_000  # for each entry of each walker, and for each step
 _HOT, _COLD = 0.4, 0.05  # as shares of what a typical move changes
 _SELECTION = 0.04  # the chance, at each step, that a walker gives way to a better relative
@@ -61,7 +62,7 @@ def polish(
         hits = best.hits(best.take(best.ranking()[0, :1]))
         settled_rounds = settled_rounds + 1 if hits.any() and leader.hits(best.take(hits))[0] else 0
         is_agreed = hits.mean() >= 1 / 2 and settled_rounds >= 3
-        if is_agreed or tried > _COVERAGE * space or (hits.any() and not scorer.program.objective):
+        if is_agreed or (number and tried > _COVERAGE * space) or (hits.any() and not scorer.program.objective):
             break
         families = max(min(families, _FEWEST_FAMILIES), families // 2)
     return best
@@ -75,7 +76,7 @@ def _plan(scorer: Scorer, space: float, effort: float) -> Plan:
     steps = max(_FEWEST_STEPS, _STEPS_PER_ENTRY * entries) * math.sqrt(effort)
     # With fewer walkers than this, most of the time would go in calling the ops.
     walkers = max((budget / steps - per_step) / per_walker, per_step / per_walker, 2)
-    walkers = math.ceil(min(walkers, _MOST_WALKERS * math.sqrt(effort), max(space, 256)))
+    walkers = math.ceil(min(walkers, _MOST_WALKERS * math.sqrt(effort), max(space, _ENOUGH_WALKERS)))
     steps = min(steps, budget / (per_step + per_walker * walkers))
     rounds = [int(steps * 2**number / (2**_ROUNDS - 1)) for number in range(_ROUNDS)]
     return Plan(walkers, [length for length in rounds if length])

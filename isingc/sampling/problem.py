@@ -31,7 +31,8 @@ class Problem:
             scale = 1 / (share or 1)
             spins = spins.scaled(scale)
             bqm = spins.to_bqm(list(bqm.variables))
-        finest = min(artifact.scales.step, artifact.scales.lightest)
+        scales = artifact.scales
+        finest = min(scales.step, scales.lightest or scales.step)
         return Problem(bqm, spins, max(finest * scale, noise), noise, embedding)
 
     def random_gauge(self, rng: np.random.Generator) -> Array:

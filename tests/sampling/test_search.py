@@ -119,7 +119,7 @@ def test_polish_finds_the_best_path_of_a_recurrence():
         paths = [(total + V[k] @ state, state, k) for (state, total), k in itertools.product(totals.items(), range(4))]
         totals = {tuple(np.where(W @ state + U[k] >= 0, 1, -1)): total for total, state, k in sorted(paths)}
     model.maximize(score)
-    assert polished(model, model.program.random_levels(rng, 200), 0.3).energy == -max(totals.values())
+    assert polished(model, model.program.random_levels(rng, 200), 1).energy == -max(totals.values())
 
 
 def test_polish_crosses_a_wide_range_of_integers():

@@ -1,0 +1,104 @@
+"""Compile a program, sample it, and print the best assignments.
+
+Reads are repaired and polished unless --raw is given, and each stage is counted apart. Only `--sampler qpu` and
+`--sampler hybrid` contact a service.
+"""
+
+import argparse
+import json
+from typing import Any
+
+from isingc.cli import options
+from isingc.cli.printing import print_json
+from isingc.errors import InputError
+
+_BY_SAMPLER = "sampling, unless size limits the sampler"
+_SIZE_LIMITED = ("exact", "qaoa", "qpu")
+_CHIP_NOISE = object()
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model_arguments(parser)
+    options.add_seed_argument(parser)
+    options.add_json_argument(parser)
+    parser.add_argument("--top", type=int, default=5, metavar="N", help="how many solutions to list (default: 5)")
+    parser.add_argument("--plot", metavar="FILE", help="draw the histogram of energies, as .png, .svg or .pdf")
+    group = parser.add_argument_group("sampling")
+    group.add_argument(
+        "--sampler", default="sa", metavar="NAME", help="sa (the default), tabu, sqa, exact, qaoa, qpu or hybrid"
+    )
+    group.add_argument("--reads", type=int, default=100, metavar="N", help="how many samples to draw (default: 100)")
+    group.add_argument(
+        "--param",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="one of the sampler's own options: num_sweeps=5000, annealing_time=20, beta_range=[0.1,10]",
+    )
+    group.add_argument(
+        "--noise",
+        type=float,
+        nargs="?",
+        default=0.0,
+        const=_CHIP_NOISE,
+        metavar="SIGMA",
+        help="simulate control errors of this size on every bias (0.01 if none is given)",
+    )
+    group.add_argument("--gauges", type=int, default=0, metavar="N", help="use this many spin-reversal transforms")
+    stages = group.add_mutually_exclusive_group()
+    stages.add_argument("--raw", action="store_true", help="neither repair nor polish the reads")
+    stages.add_argument(
+        "--polish", type=float, default=1.0, metavar="X", help="multiplies the work of polishing; 0 only repairs"
+    )
+    options.add_compile_arguments(parser, goal=_BY_SAMPLER)
+    options.add_embed_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from isingc.hardware.targets import CONTROL_NOISE
+    from isingc.sampling.samplers import opened
+
+    if args.top < 1:
+        raise InputError(f"--top must be at least 1, not {args.top}")
+    options.check_outputs([args.plot], [args.file, args.embed, args.embedding])
+    if args.goal == _BY_SAMPLER:
+        args.goal = "qubits" if args.embed or args.sampler in _SIZE_LIMITED else "sampling"
+    params, model = _params(args.param), options.load_model(args)
+    with opened(args.sampler) as sampler:
+        sampler.check(params)
+        if sampler.is_chip and args.embed is None:
+            args.embed = sampler.dimod
+        search = options.embed_options(args)
+        compiled = options.compile_model(model, args)
+        result = (compiled if args.embed is None else compiled.embed(args.embed, **search)).solve(
+            sampler=sampler,
+            reads=args.reads,
+            seed=args.seed,
+            raw=args.raw,
+            polish=args.polish,
+            noise=CONTROL_NOISE if args.noise is _CHIP_NOISE else args.noise,
+            gauges=args.gauges,
+            params=params,
+            progress=True,
+        )
+    if args.json:
+        print_json(result.to_dict(args.top))
+    else:
+        print(f"{result.table(args.top)}\n\n{result.stats}")
+    if args.plot:  # last, so that a failure here cannot lose reads that were paid for
+        result.plot(args.plot)
+    return 0 if result.best.feasible else 1
+
+
+def _params(settings: list[str]) -> dict[str, Any]:
+    """Values are JSON, or else plain words."""
+    params: dict[str, Any] = {}
+    for setting in settings:
+        name, _, text = (part.strip() for part in setting.partition("="))
+        if not (name and text) or name in params:
+            raise InputError(f"--param takes NAME=VALUE, once for each name, not {setting!r}")
+        try:
+            params[name] = json.loads(text.lower() if text in ("True", "False") else text)
+        except (ValueError, RecursionError):
+            params[name] = text
+    return params
