@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from isingc.hardware.search.problem import Clock
 
 Singles = NDArray[np.float32]
-Indices = NDArray[np.uint32]  # unsigned, which spares compiled code the test for a negative index
+Indices = NDArray[np.uint32]
 Ramp = tuple[float, float]
 
 EXPONENTIALS = (-np.log((np.arange(1024) + 0.5) / 1024)).astype(np.float32)

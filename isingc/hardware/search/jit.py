@@ -11,6 +11,10 @@ from isingc.hardware.search.annealing import EXPONENTIALS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+signed = cast(Callable[[Any], int], np.int64)
+unsigned = cast(Callable[[Any], int], np.uint64)
+"""An unsigned index is not tested for being negative; a signed one keeps arithmetic with others in integers."""
+
 # The loops allocate nothing, so they need no reference counts. No flag here lets the compiler round differently.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "fastmath": {"nnan", "ninf", "nsz"}}
 _INTERNAL = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -36,13 +40,13 @@ def inlined(function: Function) -> Function:
 def below(state: NDArray[np.uint64], bound: int) -> int:
     """A random number in 0..bound-1, from Marsaglia's xorshift."""
     bits = state[0]
-    bits ^= bits << np.uint64(13)
-    bits ^= bits >> np.uint64(7)
-    bits ^= bits << np.uint64(17)
+    bits ^= bits << unsigned(13)
+    bits ^= bits >> unsigned(7)
+    bits ^= bits << unsigned(17)
     state[0] = bits
-    return int(np.int64((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32)))
+    return signed((bits >> unsigned(32)) * unsigned(bound) >> unsigned(32))
 
 
 @inlined
 def exponential(state: NDArray[np.uint64]) -> Any:
-    return EXPONENTIALS[below(state, len(EXPONENTIALS))]
+    return EXPONENTIALS[unsigned(below(state, len(EXPONENTIALS)))]

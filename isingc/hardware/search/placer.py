@@ -31,7 +31,7 @@ class Tuning(NamedTuple):
     missing: float  # the shortfall, in lines, that is added for any miss
     reach: float  # of a sideways move, in spans
     steepness: float
-    dense_degree: float  # below this mean degree, weights grow in proportion
+    dense_degree: float  # below this mean degree, all prices grow in proportion
 
 
 SHORT_QUBITS = Tuning((5, 0.17), (4.4, 8), (0.1, 1), 0.2, 1.2, (0.25, 1.6), (0.028, 0.0035), 1.2, 2, 0.3, 5)
@@ -92,18 +92,18 @@ def place(
 
     tuning = SHORT_QUBITS if floor.span == 1 else LONG_QUBITS
     state = _initial(source, floor, runs, tuning, heat, rng)
-    sparseness = max(tuning.dense_degree * source.order / len(source.heads), 1)
+    sparseness = np.float32(max(tuning.dense_degree * source.order / len(source.heads), 1))
 
     def advance(moment: float, discount: float, count: int) -> None:
         lengths = state.runs[:, :, COUNT].sum(axis=1).astype(np.int64)
         climate = Climate(
             chain_costs(lengths, 2 * floor.side, tuning.steepness) / np.float32(discount),
-            along(tuning.temperature, moment),
-            along(tuning.crowding, moment),
-            along(tuning.rent_rise, moment),
+            along(tuning.temperature, moment) * np.sqrt(sparseness),
+            along(tuning.crowding, moment) * sparseness,
+            along(tuning.rent_rise, moment) * sparseness,
             np.float32(tuning.rent_relief),
             np.float32(tuning.least_weight * sparseness),
-            along(tuning.weight_rise, moment) * np.float32(sparseness),
+            along(tuning.weight_rise, moment) * sparseness,
             along(tuning.weight_decay, moment),
             np.float32(tuning.missing),
         )

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy import float32
 
 from isingc.hardware.search.floor import COUNT, FIRST, LAST, LINE
-from isingc.hardware.search.jit import below, exponential, inlined, kernel
+from isingc.hardware.search.jit import below, exponential, inlined, kernel, signed, unsigned
 from isingc.hardware.search.placer import Climate, Placement
 from isingc.hardware.search.problem import LONGEST_CHAIN_POWER
 
@@ -31,7 +30,8 @@ def anneal(state: Placement, climate: Climate, rounds: int) -> None:
 
 @inlined
 def _run(state: Placement, variable: int, axis: int) -> Run:
-    return state.runs[variable, axis, LINE], state.runs[variable, axis, FIRST], state.runs[variable, axis, LAST]
+    runs, row, column = state.runs, unsigned(variable), unsigned(axis)
+    return runs[row, column, LINE], runs[row, column, FIRST], runs[row, column, LAST]
 
 
 @inlined
@@ -56,10 +56,11 @@ def _gather(state: Placement, variable: int, axis: int) -> int:
     """Lists the neighbours' runs that this run has to cross, since the variable's other run does not meet them."""
     other, needed, count = _run(state, variable, 1 - axis), state.needed, 0
     for arc in range(state.starts[variable], state.starts[variable + 1]):
-        neighbour = np.int64(state.heads[arc])
+        neighbour = signed(state.heads[arc])
         otherwise = _shortfall(other, _run(state, neighbour, axis))
-        needed[0, count], needed[1, count], needed[2, count] = _run(state, neighbour, 1 - axis)
-        needed[3, count], needed[4, count] = otherwise, state.weights[arc]
+        n = unsigned(count)
+        needed[0, n], needed[1, n], needed[2, n] = _run(state, neighbour, 1 - axis)
+        needed[3, n], needed[4, n] = otherwise, state.weights[arc]
         count += otherwise > 0
     return count
 
@@ -67,11 +68,12 @@ def _gather(state: Placement, variable: int, axis: int) -> int:
 @inlined
 def _coupler_cost(state: Placement, climate: Climate, variable: int, axis: int, run: Run, gathered: int) -> Any:
     needed = state.needed
-    cost = state.joint_weights[variable] * _charge(climate, _joint_shortfall(run, _run(state, variable, 1 - axis)))
+    joint = state.joint_weights[variable] * _charge(climate, _joint_shortfall(run, _run(state, variable, 1 - axis)))
+    cost = _ZERO
     for n in range(gathered):
         shortfall = _shortfall(run, (needed[0, n], needed[1, n], needed[2, n]))
         cost += needed[4, n] * _charge(climate, min(needed[3, n], shortfall))
-    return cost
+    return joint + cost
 
 
 @inlined
@@ -79,7 +81,7 @@ def _rent(state: Placement, climate: Climate, axis: int, line: int, first: int, 
     """What a run would pay to move in."""
     cost = _ZERO
     for step in range(count):
-        slot = np.uint64(axis), np.uint64(line), np.uint64(first + step * state.span)
+        slot = unsigned(axis), unsigned(line), unsigned(first + step * state.span)
         cost += state.rents[slot] + climate.crowding * float32(max(state.excess[slot] + 1, 0))
     return cost
 
@@ -87,7 +89,7 @@ def _rent(state: Placement, climate: Climate, axis: int, line: int, first: int, 
 @inlined
 def _load(state: Placement, axis: int, line: int, first: int, count: int, change: int) -> None:
     for step in range(count):
-        state.excess[np.uint64(axis), np.uint64(line), np.uint64(first + step * state.span)] += change
+        state.excess[unsigned(axis), unsigned(line), unsigned(first + step * state.span)] += change
 
 
 @inlined
@@ -129,7 +131,7 @@ def _move(state: Placement, climate: Climate, variable: int, axis: int) -> None:
     _load(state, axis, line, first, count, -1)
     cost = float32(1e30)
     for proposal in range(_PROPOSALS + 1):  # the first one prices the run as it is
-        move, moving = below(state.random, len(state.moves)), proposal > 0
+        move, moving = unsigned(below(state.random, len(state.moves))), proposal > 0
         new_line, new_count = line + moving * state.moves[move, 0], count + moving * state.moves[move, 2]
         new_first = _snapped(state, axis, new_line, first + moving * state.moves[move, 1], new_count)
         if new_first < 0 or new_count + others == 0:
@@ -149,10 +151,10 @@ def _move(state: Placement, climate: Climate, variable: int, axis: int) -> None:
 @inlined
 def _swap(state: Placement, climate: Climate, variable: int, axis: int) -> None:
     """Exchanges lines with a neighbour's run, which is how runs get past each other where the chip is full."""
-    degree = np.int64(state.starts[variable + 1]) - np.int64(state.starts[variable])
+    degree = signed(state.starts[variable + 1]) - signed(state.starts[variable])
     if degree == 0:
         return
-    pair = variable, np.int64(state.heads[state.starts[variable] + below(state.random, degree)])
+    pair = variable, signed(state.heads[state.starts[variable] + below(state.random, degree)])
     one, other = _where(state, pair[0], axis), _where(state, pair[1], axis)
     if not (one[2] and other[2] and 0 < abs(one[0] - other[0]) <= 2 * state.span + 2):
         return
@@ -194,7 +196,7 @@ def _reweigh_couplers(state: Placement, climate: Climate) -> int:
         state.joint_weights[variable] = _reweighed(climate, state.joint_weights[variable], least + least, missed)
         missing_ends += 2 * missed
         for arc in range(state.starts[variable], state.starts[variable + 1]):
-            other = np.int64(state.heads[arc])
+            other = signed(state.heads[arc])
             missed = min(_shortfall(down, _run(state, other, 1)), _shortfall(across, _run(state, other, 0))) > 0
             state.weights[arc] = _reweighed(climate, state.weights[arc], least, missed)
             missing_ends += missed

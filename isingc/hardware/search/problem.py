@@ -30,10 +30,11 @@ class Problem(NamedTuple):
 
 
 class Found(NamedTuple):
-    """A valid embedding."""
+    """An embedding, or else a near miss: disjoint, connected chains that lack some couplers."""
 
     owners: Ints
     method: str
+    is_valid: bool = True
 
     @property
     def qubits(self) -> int:

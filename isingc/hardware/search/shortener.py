@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from isingc.hardware.graphs import FREE, Floats, Graph, Ints, chain_lengths
+from isingc.hardware.graphs import FREE, Floats, Ints, chain_lengths
 from isingc.hardware.search.annealing import Indices, Ramp, Singles, along, chain_costs, random_state, schedule
 from isingc.hardware.search.problem import Clock, Problem
 
@@ -18,12 +18,14 @@ MOST_CELLS = 50_000_000
 """The tables hold a cell for each variable and qubit. Past this many, a model goes without the shortener."""
 
 MOST_EJECTIONS = 9
+_MENDING_SWEEPS = 600
 
 
 class Tuning(NamedTuple):
     """In units of one qubit."""
 
     temperature: Ramp
+    mending_rise: Ramp
     weight_rise: Ramp
     weight_decay: Ramp
     first_weight: float
@@ -32,7 +34,7 @@ class Tuning(NamedTuple):
     tolerance: float  # weights stop decaying while more couplers are missing than this many for each variable
 
 
-TUNING = Tuning((0.22, 0.2), (0.075, 0.18), (0.02, 0.02), 4, 0.8, 0.4, 0.03)
+TUNING = Tuning((0.22, 0.2), (0.2, 1.5), (0.075, 0.18), (0.02, 0.02), 4, 0.8, 0.4, 0.03)
 
 
 class Chains(NamedTuple):
@@ -74,51 +76,40 @@ NO_RECORD = 1e30
 
 
 def shorten(problem: Problem, owners: Ints, sweeps: float, rng: np.random.Generator, clock: Clock) -> Ints | None:
-    """The best valid embedding seen, if any. `owners` need not be valid."""
+    """The best valid embedding seen, if any. The chains of `owners` are connected, but couplers may be missing."""
     from isingc.hardware.search.shortener_kernel import anneal
 
     source, tuning = problem.source, TUNING
-    owners = _largest_pieces(problem.chip, owners)
     lengths = chain_lengths(owners, source.order)
     state = _initial(problem, owners, 2 * int(lengths.max()) + 32, rng)
     costs = chain_costs(lengths, state.members.shape[1], tuning.steepness)
-    least = np.float32(tuning.least_weight * min(lengths.sum() / max(source.size, 1), 1))
-    floor = problem.fewest_qubits()
-    for attempt in range(4):  # until it is valid, each time with prices that rise faster
-        for progress, count in schedule(sweeps if attempt == 0 else 200, sweep_work(problem, owners), clock):
-            climate = Climate(
-                costs,
-                along(tuning.temperature, progress),
-                along(tuning.weight_rise, progress) * np.float32(3**attempt),
-                along(tuning.weight_decay, progress),
-                least,
-                int(tuning.tolerance * source.order * (1 - progress)),
-            )
-            anneal(state, climate, count)
-            if state.record[0] < NO_RECORD and (attempt or np.count_nonzero(state.best != source.order) == floor):
-                break
-        if state.record[0] < NO_RECORD:
-            return np.where(state.best == source.order, FREE, state.best.astype(np.int64))
-    return None
+    worth = min(lengths.sum() / source.size, 1)  # of a coupler, in qubits
+    work, fewest = int(lengths.sum() * problem.chip.degrees.max()) + source.size, problem.fewest_qubits()
 
+    def advance(progress: float, rise: float, tolerance: float, count: int) -> bool:
+        climate = Climate(
+            costs,
+            along(tuning.temperature, progress),
+            np.float32(rise),
+            along(tuning.weight_decay, progress),
+            np.float32(tuning.least_weight * worth),
+            int(tolerance * source.order),
+        )
+        anneal(state, climate, count)
+        return bool(state.record[0] < NO_RECORD)
 
-def sweep_work(problem: Problem, owners: Ints) -> int:
-    return int(np.count_nonzero(owners != FREE) * problem.chip.degrees.max() + problem.source.size)
-
-
-def _largest_pieces(chip: Graph, owners: Ints) -> Ints:
-    """Of a chain in pieces, only the largest is kept."""
-    tails, heads = chip.tails, chip.heads
-    within = (owners[tails] == owners[heads]) & (owners[tails] != FREE)
-    tails, heads = tails[within], heads[within]
-    pieces = np.arange(chip.order)
-    while (pieces[tails] != pieces[heads]).any():
-        np.minimum.at(pieces, tails, pieces[heads])
-        pieces = pieces[pieces]
-    ranks = np.bincount(pieces)[pieces] * chip.order + pieces
-    largest = np.zeros(owners.max() + 2, dtype=np.int64)
-    np.maximum.at(largest, owners, ranks)
-    return np.where(ranks == largest[owners], owners, FREE)
+    # First it has to be valid, which takes prices that rise fast and do not fall.
+    mending = schedule(max(2 * sweeps, _MENDING_SWEEPS), work, clock)
+    if not (
+        advance(0, 0, 0, 0) or any(advance(0, float(along(tuning.mending_rise, p)), 0, count) for p, count in mending)
+    ):
+        return None
+    for progress, count in schedule(sweeps, work, clock):
+        if np.count_nonzero(state.best != source.order) == fewest:
+            break
+        rise = along(tuning.weight_rise, progress) * max(3 * worth, 1)
+        advance(progress, float(rise), tuning.tolerance * (1 - progress), count)
+    return np.where(state.best == source.order, FREE, state.best.astype(np.int64))
 
 
 def _initial(problem: Problem, owners: Ints, longest: int, rng: np.random.Generator) -> Chains:

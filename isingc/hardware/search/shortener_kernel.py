@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-from numpy import float32, int64
+from numpy import float32
 
-from isingc.hardware.search.jit import below, exponential, inlined, inner, kernel
+from isingc.hardware.search.jit import below, exponential, inlined, inner, kernel, signed, unsigned
 from isingc.hardware.search.problem import LONGEST_CHAIN_POWER
 from isingc.hardware.search.shortener import MOST_EJECTIONS, Chains, Climate
 
-_CLAIM, _RELEASE = int64(1), int64(-1)
-_NONE = int64(-1)
+_CLAIM, _RELEASE = signed(1), signed(-1)
+_NONE = signed(-1)
 _ZERO, _ONE = float32(0), float32(1)
 _NOISE = float32(1.7)  # in the choice of a qubit, as a multiple of the temperature
 _SLACK = float32(0.25)  # how much a qubit may seem to cost, and still be tried
@@ -25,7 +24,7 @@ def anneal(state: Chains, climate: Climate, sweeps: int) -> None:
         state.missing[0] = len(state.heads) // 2
         for qubit in range(len(state.best)):
             if state.best[qubit] < variables:
-                _change(state, climate, qubit, int64(state.best[qubit]), _CLAIM)
+                _change(state, climate, qubit, signed(state.best[qubit]), _CLAIM)
         _keep_if_best(state)
     for _ in range(sweeps):
         fewest = state.missing[0]
@@ -49,7 +48,7 @@ def _change(state: Chains, climate: Climate, qubit: int, variable: int, sign: An
         while state.members[variable, place] != qubit:
             place += 1
         state.members[variable, place], state.owners[qubit] = state.members[variable, length - 1], len(state.lengths)
-    cost, chain = climate.chain_costs[length + sign] - climate.chain_costs[length], np.uint64(variable)
+    cost, chain = climate.chain_costs[length + sign] - climate.chain_costs[length], unsigned(variable)
     for arc in range(state.chip_starts[qubit], state.chip_starts[qubit + 1]):
         near = state.chip_heads[arc]
         other = state.owners[near]
@@ -94,7 +93,7 @@ def _list_wanted(state: Chains, variable: int) -> int:
     count = 0
     for arc in range(state.starts[variable], state.starts[variable + 1]):
         state.wanted[count] = state.heads[arc]
-        count += state.contacts[np.uint64(variable), state.heads[arc]] == 0
+        count += state.contacts[unsigned(variable), state.heads[arc]] == 0
     return count
 
 
@@ -112,7 +111,7 @@ def _loss(state: Chains, qubit: Any, variable: Any) -> Any:
 def _choose(state: Chains, climate: Climate, variable: int, wanted: int, barred: int) -> Any:
     """A qubit beside the chain that brings wanted couplers at a fair price, or _NONE. An empty chain pays any."""
     length = state.lengths[variable]
-    anchor = variable if length else int64(state.wanted[below(state.random, wanted)])
+    anchor = variable if length else signed(state.wanted[below(state.random, wanted)])
     price = climate.chain_costs[length + 1] - climate.chain_costs[length] if length else _ZERO
     best, lowest = _NONE, _SLACK if length else float32(1e9)
     for place in range(state.lengths[anchor]):
@@ -121,17 +120,17 @@ def _choose(state: Chains, climate: Climate, variable: int, wanted: int, barred:
             qubit, gain = state.chip_heads[arc], _ZERO
             for n in range(wanted):
                 other = state.wanted[n]
-                gain += state.weights[np.uint64(variable), other] * float32(state.touches[other, qubit] > 0)
+                gain += state.weights[unsigned(variable), other] * float32(state.touches[other, qubit] > 0)
             owner = state.owners[qubit]
             if gain == 0 or price - gain >= lowest or owner == variable or qubit == barred:
                 continue
             cost = price - gain + _NOISE * climate.temperature * exponential(state.random)
             if cost < lowest and owner < len(state.lengths):
-                if not _is_spare(state, int64(qubit), int64(owner)):
+                if not _is_spare(state, signed(qubit), signed(owner)):
                     continue
                 cost += _LOSS_SHARE * max(_loss(state, qubit, owner) - _ONE, _ZERO)
             if cost < lowest:
-                best, lowest = int64(qubit), cost
+                best, lowest = signed(qubit), cost
     return best
 
 
@@ -144,10 +143,10 @@ def _logged(state: Chains, climate: Climate, entry: int, qubit: int, variable: i
 @inlined
 def _move(state: Chains, climate: Climate, variable: int, releasing: bool) -> None:
     limit = climate.temperature * exponential(state.random)
-    cost, entries, barred = _ZERO, int64(0), _NONE
+    cost, entries, barred = _ZERO, signed(0), _NONE
     if releasing:
         for _ in range(4):  # mostly a leaf, which is the cheapest to check
-            barred = int64(state.members[variable, below(state.random, state.lengths[variable])])
+            barred = signed(state.members[variable, below(state.random, state.lengths[variable])])
             if state.touches[variable, barred] <= 1:
                 break
         if not (state.lengths[variable] and _is_spare(state, barred, variable)):
@@ -166,9 +165,9 @@ def _move(state: Chains, climate: Climate, variable: int, releasing: bool) -> No
             if handed_over or not entries or cost <= limit:
                 break
             # The chain at the other end of a missing coupler may be better placed to mend it.
-            variable, barred, handed_over = int64(state.wanted[below(state.random, wanted)]), _NONE, True
+            variable, barred, handed_over = signed(state.wanted[below(state.random, wanted)]), _NONE, True
             continue
-        robbed, handed_over = int64(state.owners[qubit]), False
+        robbed, handed_over = signed(state.owners[qubit]), False
         if robbed < len(state.lengths):
             cost += _logged(state, climate, entries, qubit, robbed, _RELEASE)
             entries += 1
@@ -187,7 +186,7 @@ def _move(state: Chains, climate: Climate, variable: int, releasing: bool) -> No
 def _reweigh(state: Chains, climate: Climate, decay: Any) -> None:
     for variable in range(len(state.lengths)):
         for arc in range(state.starts[variable], state.starts[variable + 1]):
-            other = int64(state.heads[arc])
+            other = signed(state.heads[arc])
             if other > variable:
                 break
             missed, weight = state.contacts[variable, other] == 0, state.weights[variable, other]
@@ -214,13 +213,13 @@ def _route(state: Chains, climate: Climate, variable: int, goal: int, most: int)
                     state.seen[near], state.parents[near], queue[count] = True, queue[done], near
                     count += 1
                     if state.touches[goal, near]:
-                        end = int64(near)
+                        end = signed(near)
             done += 1
     for place in range(count):
         state.seen[queue[place]] = False
     while end != _NONE and state.owners[end] == free:
         _change(state, climate, end, variable, _CLAIM)
-        end = int64(state.parents[end])
+        end = signed(state.parents[end])
 
 
 @inner

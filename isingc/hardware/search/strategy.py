@@ -1,13 +1,12 @@
 """Which searches a model gets. Nothing here depends on the number of cores, or on the time short of a timeout."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from isingc.hardware.graphs import Graph
+from isingc.hardware.graphs import Graph, chains_of
 from isingc.hardware.search import tries
 from isingc.hardware.search.bounds import widest_front
 from isingc.hardware.search.ocean import by_busclique, by_minorminer
@@ -38,12 +37,10 @@ class Strategy:
 
     def search(self) -> Found | None:
         spares = [self._runner.start(spare) for spare in self._spares()]
-        found = self._small() if self._is_small else self._placed()
+        found, near_misses = (self._small(), []) if self._is_small else self._placed()
         clique = self._clique(found)
-        if not found:
-            found = self._mined(tries=1 if clique else 3)
-        found += self._shortened([result for result in found + clique if not result.method.startswith("placer")])
-        found = found + clique or self._runner.gather(spares)
+        mined = [] if found else self._mended(near_misses) or self._mined()
+        found = found + mined + clique + self._shortened(mined + clique) or self._runner.gather(spares)
         most = min((result.qubits for result in clique), default=math.inf)
         return min((result for result in found if result.qubits <= most), key=self._rank, default=None)
 
@@ -62,24 +59,27 @@ class Strategy:
                 break
         return found
 
-    def _placed(self) -> list[Found]:
-        """A model that barely fits needs a slower anneal that spares no qubits, so a failure earns one."""
+    def _placed(self) -> tuple[list[Found], list[Found]]:
+        """Embeddings, or else near misses. A model that barely fits needs a slower anneal that spares no qubits."""
+        near_misses: list[Found] = []
         if not (self._can_anneal and self._problem.lattice):
-            return []
+            return [], near_misses
         first: tries.Start = "diagonal" if two_sides(self._problem.source) is None else "crossbar"
         place = partial(tries.by_placer, self._problem)
         starts = [first, "folded"] * (self._tries // 2)
         for work, urgency in [(self._work, 1), (3 * self._work, 3)]:
             searches = [partial(place, start, work, self._seed(), urgency=urgency) for start in starts]
-            if found := self._anneal(searches):
-                return found
-        return []
+            results = self._anneal(searches)
+            if found := [result for result in results if result.is_valid]:
+                return found, []
+            near_misses += results
+        return [], near_misses
 
     def _shortened(self, found: list[Found]) -> list[Found]:
         if not (self._can_anneal and found):
             return []
         shorten = partial(tries.shortened, self._problem)
-        return self._anneal([partial(shorten, owners, method, self._work, self._seed()) for owners, method in found])
+        return self._anneal([partial(shorten, owners, method, self._work, self._seed()) for owners, method, _ in found])
 
     def _anneal(self, searches: list[Any]) -> list[Found]:
         """Compiling cannot be interrupted by a clock, and by Ctrl-C only in the main thread."""
@@ -90,9 +90,21 @@ class Strategy:
                 tries.load_kernels()
         return self._runner.run(Try(search, "thread") for search in searches)
 
-    def _mined(self, **options: int) -> list[Found]:
-        search: Callable[..., Found | None] = partial(by_minorminer, self._problem, **options)
-        return self._runner.run(Try(partial(search, self._seed()), "process") for _ in range(self._tries))
+    def _mended(self, near_misses: list[Found]) -> list[Found]:
+        """minorminer lets chains overlap while it reroutes them, which gets it through a crowded chip."""
+        chains = (dict(enumerate(chains_of(miss.owners, self._problem.source.order))) for miss in near_misses)
+        starts = ({variable: chain for variable, chain in start.items() if chain} for start in chains)
+        found = self._runner.run(self._miner(self._seed(), initial_chains=start, tries=1) for start in starts)
+        return [result._replace(method="placer, minorminer") for result in found]
+
+    def _mined(self) -> list[Found]:
+        """Restarts are cheap on a small model. On a large one that the placer gave up on, they take minutes to fail."""
+        restarts = int(np.clip(3000 / self._problem.source.size, 1, 10)) if self._problem.lattice else 5
+        return self._runner.run(self._miner(self._seed(), tries=restarts) for _ in range(self._tries))
+
+    def _miner(self, seed: int, **options: Any) -> Try:
+        patience = 2 if self._can_anneal else 10  # the shortener does better with the time
+        return Try(partial(by_minorminer, self._problem, seed, chainlength_patience=patience, **options), "process")
 
     def _spares(self) -> list[Try]:
         """Under a timeout, a quick and poor embedding, in case the good ones come too late."""
@@ -101,8 +113,7 @@ class Strategy:
             return []
         if self._problem.lattice and 4 * source.size > source.order**2:
             return [self._busclique(self._target)]
-        quick = partial(by_minorminer, self._problem, 0, chainlength_patience=0)
-        return [] if tries.kernels_are_loaded() else [Try(quick, "process")]
+        return [] if tries.kernels_are_loaded() else [self._miner(0)]
 
     def _clique(self, found: list[Found]) -> list[Found]:
         """busclique's embedding, unless it is plain that it would take more qubits than the best one found."""

@@ -18,7 +18,7 @@ class _Option(NamedTuple):
 
 
 def assign_tracks(source: Graph, chip: Graph, floor: Floor, runs: Ints, dead: dict[int, list[int]]) -> Ints:
-    """Each qubit's variable. What has no room is left out, so chains may be in pieces, or miss their neighbours."""
+    """Each qubit's variable. What has no room is left out, so a chain may be empty, or miss its neighbours."""
     lanes = defaultdict(list)
     for variable, axis in np.argwhere(runs[:, :, COUNT] > 0).tolist():
         line, first, last, _ = runs[variable, axis].tolist()
@@ -45,7 +45,22 @@ def assign_tracks(source: Graph, chip: Graph, floor: Floor, runs: Ints, dead: di
         ]
         for (_, _, variable), qubits in zip(lane, _choose(options), strict=False):
             owners[list(qubits)] = variable
-    return owners
+    return _largest_pieces(chip, owners)
+
+
+def _largest_pieces(chip: Graph, owners: Ints) -> Ints:
+    """Of a chain in pieces, only the largest is kept."""
+    tails, heads = chip.tails, chip.heads
+    within = (owners[tails] == owners[heads]) & (owners[tails] != FREE)
+    tails, heads = tails[within], heads[within]
+    pieces = np.arange(chip.order)
+    while (pieces[tails] != pieces[heads]).any():
+        np.minimum.at(pieces, tails, pieces[heads])
+        pieces = pieces[pieces]
+    ranks = np.bincount(pieces)[pieces] * chip.order + pieces
+    largest = np.zeros(owners.max() + 2, dtype=np.int64)
+    np.maximum.at(largest, owners, ranks)
+    return np.where(ranks == largest[owners], owners, FREE)
 
 
 def _choose(options: list[list[_Option]]) -> list[frozenset[int]]:

@@ -18,7 +18,7 @@ Start = Literal["diagonal", "folded", "crossbar"]
 
 PLACER_ROUNDS = 800
 SHORTENER_SWEEPS = 600
-_MOST_FAULTS = 0.2  # for each variable; the shortener cannot mend more
+_MOST_FAULTS = 0.2  # for each variable; more cannot be mended
 
 
 def by_placer(problem: Problem, start: Start, work: float, seed: int, clock: Clock, urgency: float = 1) -> Found | None:
@@ -30,12 +30,13 @@ def by_placer(problem: Problem, start: Start, work: float, seed: int, clock: Clo
     else:
         runs, heat = starts.spectral(source, floor, rng, folded=start == "folded"), 1.0
     # On Chimera the shortener finds little, since moving a run aside takes it many steps.
-    rounds = work * PLACER_ROUNDS * (1.5 if floor.span == 1 else 1)
+    rounds = work * PLACER_ROUNDS * (1.25 if floor.span == 1 else 1)
     runs, faults = place(source, floor, runs, rounds, rng, clock, heat=heat, urgency=urgency)
     if faults > 3 + _MOST_FAULTS * source.order or not clock.left:
         return None
     owners = assign_tracks(source, chip, floor, runs, dead_couplers(chip, lattice, floor))
-    return shortened(problem, owners, "placer", work * (0.4 if floor.span == 1 else 1), seed, clock)
+    found = shortened(problem, owners, "placer", work * (0.4 if floor.span == 1 else 1), seed, clock)
+    return found or Found(owners, "placer", is_valid=False)
 
 
 def shortened(problem: Problem, owners: Ints, method: str, work: float, seed: int, clock: Clock) -> Found | None:
