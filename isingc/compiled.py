@@ -17,7 +17,7 @@ from isingc.penalties.optimiser import optimise
 from isingc.penalties.readout import readout_of
 
 if TYPE_CHECKING:
-    from isingc.report import Report
+    from isingc.report import ChipReport, Report
 
 
 class Compiled(Artifact):
@@ -41,13 +41,16 @@ class Compiled(Artifact):
 
     def embed(self, target: Any = "pegasus", **options: Any) -> "Embedded":
         """Takes the options of `isingc.embed`."""
+        from isingc.report import build_chip_report
+
         try:
             embedding = embed(self.bqm, target, **options)
         except EmbeddingError as error:
             if "chains" in options and options["chains"] is not None:
                 raise
             raise EmbeddingError(f"{error.message}\n{self.report.costliest_lines()}", hint=error.hint) from None
-        return Embedded(**{each.name: getattr(embedding, each.name) for each in fields(embedding)}, compiled=self)
+        parts = {each.name: getattr(embedding, each.name) for each in fields(embedding)}
+        return Embedded(**parts | {"report": build_chip_report(self, self.report, embedding)}, compiled=self)
 
     def save(self, path: PathLike) -> None:
         """Writes the format that the extension names."""
@@ -84,6 +87,7 @@ class Compiled(Artifact):
 class Embedded(Embedding):
     """An embedding that knows its program."""
 
+    report: "ChipReport"
     compiled: Compiled = field(repr=False, kw_only=True)
 
     def solve(self, **options: Any) -> Any:
