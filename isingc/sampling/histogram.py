@@ -18,13 +18,13 @@ def save_histogram(sampled: Array, stages: Mapping[str, Array], stats: Stats, pa
     figure = Figure(figsize=(11, 1.5 + 0.8 * max(len(stages), 3)), layout="constrained")
     grid = figure.add_gridspec(len(stages), 2)
     left = figure.add_subplot(grid[:, 0])
-    left.hist(sampled, _edges(sampled), color="0.4")
+    left.hist(sampled, _edges(sampled).tolist(), color="0.4")
     left.set(title=f"{stats.reads:,} reads from {stats.sampler}", xlabel="energy, with penalties", ylabel="reads")
     feasible = {name: energies[~np.isnan(energies)] for name, energies in stages.items()}
     edges = _edges(np.concatenate(list(feasible.values())))
     panels = [figure.add_subplot(grid[row, 1]) for row in range(len(stages))]
     for number, (panel, (name, energies)) in enumerate(zip(panels, feasible.items(), strict=True)):
-        panel.hist(energies, edges, color=f"C{number}", label=f"{name} ({len(energies):,})")
+        panel.hist(energies, edges.tolist(), color=f"C{number}", label=f"{name} ({len(energies):,})")
         panel.set(xlim=edges[[0, -1]], ylim=(0, None))
         panel.tick_params(labelbottom=panel is panels[-1])
         panel.legend(loc="upper right", frameon=False)

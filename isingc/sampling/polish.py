@@ -1,7 +1,8 @@
 """Annealing over the declared variables, with the program itself as the energy.
 
 Each start founds a family of walkers that never meets another, so that what a start becomes is its own doing. The
-search runs in rounds. After each, the better half of the starts go on, with twice the walkers for twice as long.
+search runs in rounds, each twice as long as the last. Every start gets the first two; after those, the walkers are
+shared among ever fewer of the best starts.
 """
 
 import math
@@ -50,10 +51,11 @@ def polish(
         return best
     plan = _plan(scorer, space, effort)
     walkers = max(1, plan.walkers // teams)
-    families = min(len(best.energy) // teams, walkers)
+    founders = min(len(best.energy) // teams, walkers)
     tried, settled_rounds = 0, 0
     for number, steps in enumerate(tqdm(plan.steps, "polishing", disable=None if progress else True, leave=False)):
         leader = best.take(best.ranking()[0, :1])
+        families = founders if number < 2 else min(founders, max(_FEWEST_FAMILIES, founders >> number))
         chosen = best.ranking(teams)[:, :families].ravel()
         # The first round only descends, so that a start next to an optimum is not shaken away from it.
         temperatures = np.geomspace(_HOT if number else _COLD, _COLD, steps)
@@ -64,7 +66,6 @@ def polish(
         is_agreed = hits.mean() >= 1 / 2 and settled_rounds >= 3
         if is_agreed or (number and tried > _COVERAGE * space) or (hits.any() and not scorer.program.objective):
             break
-        families = max(min(families, _FEWEST_FAMILIES), families // 2)
     return best
 
 

@@ -12,6 +12,8 @@ from isingc.hardware.ranges import demands
 from isingc.hardware.targets import Ranges
 from isingc.ir.numbers import Array
 
+_BLUR = 4  # turning a spin changes the energy by twice the errors of its several biases
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -33,7 +35,7 @@ class Problem:
             bqm = spins.to_bqm(list(bqm.variables))
         scales = artifact.scales
         finest = min(scales.step, scales.lightest or scales.step)
-        return Problem(bqm, spins, max(finest * scale, noise), noise, embedding)
+        return Problem(bqm, spins, max(finest * scale, _BLUR * noise), noise, embedding)
 
     def random_gauge(self, rng: np.random.Generator) -> Array:
         """Which spins to reverse. Chains are reversed whole, since only a negative coupler can be extra strong."""

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from isingc.errors import InputError, LimitError
 from isingc.limits import MAX_SWEEPS, MAX_TABU_VARIABLES
+from isingc.sampling.checks import checked_amount, checked_count
 from isingc.sampling.problem import Problem
 
 Options = dict[str, Any]
@@ -17,15 +17,15 @@ _USUAL_SWEEPS, _FEWEST_SWEEPS = 1000, 20
 _UPDATES_PER_READ = 4_000_000  # past this, a large model gets fewer sweeps
 _COUPLERS_PER_UPDATE = 8  # a spin's couplers are visited only when it flips
 _PATH_UPDATE_COST = 10  # of a world line, in plain spin updates
-_TRANSVERSE_FIELD = 2.0  # at the start, in units of the temperature
+_TRANSVERSE_FIELD, _STRONGEST_FIELD = 2.0, 1000  # at the start, in units of the temperature
 
 
 def beta_range(problem: Problem) -> tuple[float, float]:
-    """From where the most strongly held spin flips freely, to where the finest difference that matters is frozen."""
+    """From where the most strongly held spin can still flip, to where the finest difference that matters is frozen."""
     spins = problem.spins
     strongest = math.sqrt((spins.h**2 + spins.sum_at_spins(spins.j**2)).max(initial=0)) or 1.0
-    cold = math.log(100 * max(len(spins.h), 1)) / min(problem.finest, 2 * strongest)
-    return 1 / strongest, cold
+    cold = math.log(100 * max(len(spins.h), 1)) / min(problem.finest, strongest)
+    return 2 / strongest, cold
 
 
 def annealing(problem: Problem, given: Mapping[str, Any]) -> Options:
@@ -39,11 +39,12 @@ def path_integral(problem: Problem, given: Mapping[str, Any]) -> Options:
     hot, cold = given.get("beta_range", beta_range(problem))
     if not 0 < hot <= cold < math.inf:
         raise InputError(f"beta_range must be two positive numbers, the smaller first, not {[hot, cold]}")
+    field = checked_amount("transverse_field", given.get("transverse_field", _TRANSVERSE_FIELD), _STRONGEST_FIELD)
     sweeps = _sweeps(problem, given, _PATH_UPDATE_COST)
     return {
         "beta_schedule_type": "custom",
         "Hp_field": np.geomspace(cold, hot, sweeps)[::-1],
-        "Hd_field": np.linspace(0, given.get("transverse_field", _TRANSVERSE_FIELD), sweeps)[::-1],
+        "Hd_field": np.linspace(0, field, sweeps)[::-1],
     }
 
 
@@ -67,11 +68,3 @@ def _sweeps(problem: Problem, given: Mapping[str, Any], cost: int) -> int:
     affordable = _UPDATES_PER_READ // (cost * updates_per_sweep(problem))
     sweeps = given.get("num_sweeps", min(_USUAL_SWEEPS, max(_FEWEST_SWEEPS, affordable // 10 * 10)))
     return checked_count("num_sweeps", sweeps, 1, MAX_SWEEPS)
-
-
-def checked_count(name: str, value: Any, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    if int(value) > most:
-        raise LimitError(f"{name} can be at most {most:,}, not {int(value):,}")
-    return int(value)

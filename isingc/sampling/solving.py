@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,12 @@ from isingc.ir.numbers import Array
 from isingc.ir.solution import Solution, solutions
 from isingc.limits import MAX_POLISH_EFFORT, MAX_READS, MAX_SAMPLED_BITS
 from isingc.sampling import polish as polishing
+from isingc.sampling.checks import checked_amount, checked_count
 from isingc.sampling.jobs import draw
 from isingc.sampling.problem import Problem
 from isingc.sampling.repair import repair
 from isingc.sampling.result import Result
 from isingc.sampling.samplers import Sampler, opened
-from isingc.sampling.schedules import checked_count
 from isingc.sampling.scoring import Assignments, Scorer
 from isingc.sampling.stats import Stage, Stats
 
@@ -61,14 +60,13 @@ def solve(
     """
     reads, seed = checked_count("reads", reads, 1, MAX_READS), checked_count("the seed", seed, 0, 2**64 - 1)
     gauges = checked_count("gauges", gauges, 0, reads)
-    _check_amount("polish", polish, MAX_POLISH_EFFORT)
-    _check_amount("noise", noise, 1)
+    polish, noise = checked_amount("polish", polish, MAX_POLISH_EFFORT), checked_amount("noise", noise, 1)
     given = {**(params or {}), **sampler_options}
     sampling_rng, search_rng = np.random.default_rng(seed).spawn(2)
     with opened(sampler) as source:
         source.check(given)
         embedding = _embedding_for(source, artifact, embedding, seed)
-        problem = Problem.of(artifact, embedding, float(noise))
+        problem = Problem.of(artifact, embedding, noise)
         _check_size(reads, len(problem.spins.h))
         started = time.perf_counter()
         sampleset = draw(source, problem, given, reads, gauges, sampling_rng, progress)
@@ -81,7 +79,7 @@ def solve(
     as_read.miss[(levels < 0).any(0)] = math.inf
     stages: Stages = {"raw": (as_read, seconds)}
     if not raw:
-        stages |= _improved(artifact, scorer, bits, seconds, float(polish), search_rng, progress)
+        stages |= _improved(artifact, scorer, bits, seconds, polish, search_rng, progress)
 
     everything = Assignments.joined([found for name, (found, _) in stages.items() if raw or name != "raw"])
     answer = everything.take(everything.ranking()[0, :1])
@@ -93,7 +91,7 @@ def solve(
         seed=seed,
         variables=len(artifact.labels),
         qubits=embedding.report.qubits if embedding else None,
-        noise=float(noise),
+        noise=noise,
         gauges=gauges,
         found_by=next((name for name, (found, _) in stages.items() if found.hits(answer).any()), None),
         stages={
@@ -178,11 +176,6 @@ def _embedding_for(sampler: Sampler, artifact: Artifact, embedding: Embedding | 
             hint="leave the target out, and the model is embedded on the sampler's own working graph",
         )
     return embedding
-
-
-def _check_amount(name: str, value: object, most: float) -> None:
-    if not (isinstance(value, Real) and 0 <= float(value) <= most):
-        raise InputError(f"{name} must be a number from 0 to {most:,}, not {value!r}")
 
 
 def _check_size(reads: int, variables: int) -> None:
