@@ -55,7 +55,9 @@ def show_flip(score: Scorer, sepal: Reals, reach: int, seed: int) -> None:
         return
     length, width = best["change"]
     print(f"The smallest change found that makes it {SPECIES[-before]}: length {length:+} mm, width {width:+} mm")
-    print(f"(a table of {(2 * reach + 1) ** 2} circuit runs, compiled to {compiled.bqm.num_variables} variables)")
+    print(
+        f"(among {(2 * reach + 1) ** 2} of up to {reach} mm each way, tabulated in {compiled.bqm.num_variables} variables)"
+    )
 
 
 def run_iris(arguments: argparse.Namespace) -> None:

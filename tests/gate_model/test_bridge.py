@@ -1,17 +1,21 @@
 import itertools
 import subprocess
 import sys
+from pathlib import Path
 
 import dimod
 import numpy as np
 import pytest
 
+import isingc as ic
 from isingc.errors import InputError, IsingcError, LimitError
 from isingc.gate_model import QAOASampler, cost_hamiltonian
 from isingc.gate_model.angles import Landscape
 from isingc.limits import MAX_QAOA_WIRES
 
 qml = pytest.importorskip("pennylane")
+
+THESIS = Path(__file__).parents[2] / "examples" / "thesis_rnn.qnn"
 
 
 def random_bqm(labels, vartype="BINARY", seed=0):
@@ -83,6 +87,22 @@ def test_many_shots_are_optimal_at_any_scale(vartype, scale):
     assert (len(shots), shots.vartype) == (200, bqm.vartype)
     optimum = dimod.ExactSolver().sample(bqm).first.energy
     assert np.isclose(shots.record.energy, optimum, atol=0).mean() > 0.3  # guessing gives 1 in 128
+
+
+def test_a_compiled_models_lowest_basis_state_decodes_to_its_optimum():
+    compiled = ic.load(THESIS).compile()
+    hamiltonian, wires = compiled.to_pennylane()
+    lowest = qml.matrix(hamiltonian, wire_order=wires).diagonal().real.argmin()
+    bits = np.unravel_index(lowest, [2] * len(wires))
+    assert list(compiled.decode(dict(zip(wires, bits, strict=True)))["tokens"]) == [2, 1, 2]
+
+
+def test_ten_raw_shots_decode_the_thesis_network():
+    model = ic.load(THESIS, consts={"T": 4})
+    optimum = max(model.evaluate({"tokens": list(each)}).objective for each in itertools.product(range(3), repeat=4))
+    compiled = model.compile()
+    solutions = compiled.decode(QAOASampler().sample(compiled.bqm, num_reads=10, seed=0))
+    assert max(each.objective for each in solutions if each.feasible) == pytest.approx(optimum)
 
 
 def test_the_seed_decides_the_shots():
