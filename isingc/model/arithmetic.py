@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from isingc.errors import ModelError
+from isingc.errors import LimitError, ModelError
 from isingc.ir import ops
 from isingc.ir.numbers import Numbers, too_many_digits
 from isingc.ir.op import Op, Shape, bounds, check_shape, constant, positions
-from isingc.limits import MAX_NUMBER_BITS
+from isingc.limits import MAX_LEVELS, MAX_NUMBER_BITS
 from isingc.model.context import here
 
 
@@ -85,9 +85,13 @@ def power(base: Op, exponent: Op) -> Op:
     given = constant(exponent)[..., 0]
     if given.den != 1 or ((given.data < 0).any() and not base.is_constant):
         raise ModelError("an exponent must be a natural number", hint="for a square root, use `sqrt`")
+    distinct = np.unique(given.data).tolist() or [0]
+    if len(distinct) > MAX_LEVELS:
+        raise LimitError(f"an array of exponents may have at most {MAX_LEVELS:,} different values")
+    check_shape((len(distinct), *common_shape(base.shape, given.shape)))
     parts = [
         multiply(_raised(base, times), const(given.data == times)) if given.shape else _raised(base, times)
-        for times in np.unique(given.data).tolist() or [0]
+        for times in distinct
     ]
     result = parts[0]
     for part in parts[1:]:

@@ -16,7 +16,7 @@ def _always(x: Op, test: Callable[[Numbers], Array], whole: bool) -> bool:
     def passes(values: Numbers) -> bool:
         return bool(np.all(test(values))) and not (whole and (values.den != 1 or not values.is_exact))
 
-    if passes(bounds(x)):
+    if not x.size or passes(bounds(x)):
         return True
     listed = None if x.is_constant or x.is_inexact else element_values(x)
     return listed is not None and passes(listed.reduced())
@@ -40,6 +40,8 @@ def check_boolean(x: Op, user: str) -> Op:
 
 
 def check_index(index: Op, length: int) -> Op:
+    if length < 1:
+        raise ModelError("an axis with no elements cannot be indexed")
     if not _always(index, lambda values: (values.data >= 0) & (values.data <= (length - 1) * values.den), whole=True):
         raise ModelError(
             f"an index here must be an integer in 0..{length - 1}, but this {_span(index)}",

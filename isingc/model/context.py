@@ -3,7 +3,8 @@
 import functools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
 from typing import ParamSpec, TypeVar
@@ -31,6 +32,16 @@ def here() -> Location | None:
             return tuple.__new__(Location, (file, frame.f_lineno, 0, None, _current_cell.get()))
         frame = frame.f_back
     return None
+
+
+@contextmanager
+def placed_at(loc: Location | None) -> Iterator[None]:
+    """For ops that are built later on behalf of a line of the program."""
+    token = current_location.set(loc)
+    try:
+        yield
+    finally:
+        current_location.reset(token)
 
 
 def located(function: Callable[P, R]) -> Callable[P, R]:

@@ -25,7 +25,8 @@ def as_op(value: Any) -> Op:
         return value.op
     if isinstance(value, range):
         check_shape((max(0, -((value.start - value.stop) // value.step)),))
-        value = list(value)
+        is_small = max(abs(value.start), abs(value.stop), abs(value.step)) < FLOAT64_EXACT
+        value = np.arange(value.start, value.stop, value.step, np.int64) if is_small else list(value)
     elif isinstance(value, Iterator):
         value = list(value)
     elif isinstance(value, np.ndarray) and value.dtype == object:
@@ -74,7 +75,7 @@ def as_key(key: Any) -> arranging.Key:
         if isinstance(item, slice):
             parts = item.start, item.stop, item.step
             return slice(*(None if part is None else whole_number(part, "a slice's bound") for part in parts))
-        if item is None or item is Ellipsis or type(item) is int:
+        if item is None or item is Ellipsis or (type(item) is int and abs(item) < FLOAT64_EXACT):
             return item
         if isinstance(item, np.ndarray) and item.dtype == bool:
             return item
@@ -155,6 +156,11 @@ class Expr:
         return self._op
 
     @property
+    def is_deferred(self) -> bool:
+        """It is scalar arithmetic that has no op yet."""
+        return self._op is None
+
+    @property
     def shape(self) -> Shape:
         return () if self._op is None else self._op.shape
 
@@ -218,7 +224,7 @@ class Expr:
         if not self.is_constant:
             raise ModelError(
                 "this value depends on a variable, so Python cannot branch on it",
-                hint="use `where(condition, a, b)`, and `&`, `|`, `~` for logic; write `(a <= x) & (x <= b)` for a chain",
+                hint="use `where(condition, a, b)`, and `&`, `|`, `~` for logic; a chain is `(a <= x) & (x <= b)`",
             )
         if self.shape:
             raise ModelError("an array is neither true nor false", hint="use `any` or `all`")

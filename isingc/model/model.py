@@ -17,7 +17,7 @@ from isingc.limits import MAX_VARIABLE_VALUES
 from isingc.model import arithmetic, ordering
 from isingc.model.builtins import sizes
 from isingc.model.checks import check_boolean
-from isingc.model.context import here, located
+from isingc.model.context import here, located, placed_at
 from isingc.model.expr import Expr, as_op, whole_number
 
 if TYPE_CHECKING:
@@ -145,8 +145,9 @@ class Model:
         """The model so far, as IR."""
         objective = self._objective[0] if self._objective else None
         if self._costs:
-            costs = Expr(as_op(self._costs)).sum()
-            objective = (0 if objective is None else objective) + (-costs if self._maximize else costs)
+            with placed_at(self._objective[1] if self._objective else self._preferences[0].loc):
+                costs = Expr(as_op(self._costs)).sum()
+                objective = Expr(as_op((0 if objective is None else objective) + (-costs if self._maximize else costs)))
         program = Program(
             variables=tuple(self._variables.values()),
             requirements=numbered(self._requirements),
@@ -187,9 +188,9 @@ class Model:
         output = self._outputs[name]
         if output.is_inexact:
             raise PrecisionError(f"`{name}` is unrounded, so it cannot be held", output.loc, "round it with `quantize`")
-        target = arithmetic.const(on_grid(name, value, output.shape, bounds(output).den))
-        holds = ordering.compare(output, "==", target)
-        holds.loc = output.loc
+        with placed_at(output.loc):
+            target = arithmetic.const(on_grid(name, value, output.shape, bounds(output).den))
+            holds = ordering.compare(output, "==", target)
         return Condition(f"set {name}", holds, output.loc)
 
     def compile(
