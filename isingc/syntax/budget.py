@@ -1,7 +1,7 @@
 """Holds the unrolling of a program to the stated limits."""
 
 from isingc.errors import LimitError
-from isingc.limits import MAX_CELL_CALLS, MAX_LOOP_PASSES, MAX_UNROLLED_ELEMENTS
+from isingc.limits import MAX_CELL_CALLS, MAX_LOOP_PASSES, MAX_OPERATIONS, MAX_UNROLLED_ELEMENTS
 
 _USE_ARRAYS = "work on whole arrays, as in `sum(w * x)` or `x[1:] != x[:-1]`"
 
@@ -10,6 +10,7 @@ class Budget:
     def __init__(self) -> None:
         self._passes = 0
         self._calls = 0
+        self._operations = 0
         self._elements = 0
 
     def loop(self, passes: int, times: int) -> None:
@@ -23,7 +24,10 @@ class Budget:
         if self._calls > MAX_CELL_CALLS:
             raise LimitError(f"a program may call cells at most {MAX_CELL_CALLS:,} times", hint=_USE_ARRAYS)
 
-    def array(self, size: int) -> None:
+    def operation(self, size: int) -> None:
+        self._operations += 1
+        if self._operations > MAX_OPERATIONS:
+            raise LimitError(f"a program may unroll to at most {MAX_OPERATIONS:,} operations", hint=_USE_ARRAYS)
         self._elements += size
         if self._elements > MAX_UNROLLED_ELEMENTS:
             raise LimitError(

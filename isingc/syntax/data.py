@@ -1,6 +1,7 @@
 """Constants from data files. Nothing here unpickles."""
 
 import json
+import re
 import zipfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -13,8 +14,7 @@ from isingc.errors import InputError, IsingcError, Location
 from isingc.files import PathLike, read_text
 from isingc.ir.numbers import Array
 from isingc.ir.op import check_shape
-from isingc.model.builtins import const
-from isingc.model.expr import Expr
+from isingc.model.expr import Expr, as_op
 from isingc.syntax.spreadsheet import read_csv
 
 
@@ -26,10 +26,12 @@ def load_array(path: PathLike, key: str | None = None) -> Expr:
         raise InputError(f"cannot load {file}: unknown kind of file", hint=f"save it as one of {', '.join(_READERS)}")
     data = reader(file, key)
     try:
-        array = const(data)
+        array = Expr(as_op(data))
     except IsingcError as error:
         error.message = f"cannot load {file}: {error.message}"
         raise
+    except RecursionError:
+        raise InputError(f"cannot load {file}: its lists are nested too deeply") from None
     if not array.size:
         raise InputError(f"cannot load {file}: the array is empty")
     return array
@@ -43,7 +45,7 @@ def _decoding(path: Path) -> Iterator[None]:
     except (IsingcError, MemoryError):
         raise
     except Exception as error:
-        reason = getattr(error, "strerror", None) or f"it is missing, damaged or not a {path.suffix} file ({error})"
+        reason = getattr(error, "strerror", None) or f"it is damaged, or not a {path.suffix} file ({error})"
         raise InputError(f"cannot read {path}: {reason:.300}") from None
 
 
@@ -85,13 +87,14 @@ def _read_npz(path: Path, key: str | None) -> Array:
 def _read_safetensors(path: Path, key: str | None) -> Any:
     from safetensors import safe_open
 
-    with _decoding(path), safe_open(path, framework="numpy") as tensors:
+    # Opened here too, so that a missing file is reported as for every other format.
+    with _decoding(path), path.open("rb"), safe_open(path, framework="numpy") as tensors:
         name = _chosen(path, key, tensors.keys())
         header = tensors.get_slice(name)
         check_shape(tuple(header.get_shape()))
-        if header.get_dtype().startswith(("BF", "F8", "F6", "F4", "C")):
+        if not re.fullmatch(r"BOOL|[IU]\d+|F16|F32|F64", header.get_dtype()):
             hint = "convert it with `.float()` before saving"
-            raise InputError(f"{name!r} in {path} has type {header.get_dtype()}, which NumPy lacks", hint=hint)
+            raise InputError(f"{name!r} in {path} has type {header.get_dtype()}, which cannot be loaded", hint=hint)
         return tensors.get_tensor(name)
 
 

@@ -46,6 +46,7 @@ _HABITS = {
     r"^\s*(for|if|cell|else|\})\b.*¦\s*(:|$)": "a block goes in `{ }`, with the `{` on this line",
     r"^\s*var\b[^:]*¦": "declare an unknown as in `var x: bit[8]` or `var n: int(0, 9)`",
     r"^\s*prefer\b(?!.*\belse\b)": "write `prefer condition else cost`",
+    r"¦[^\w\x00-\x7f]": "write operators and quotation marks in plain ASCII",
     r"¦//": "a comment begins with `#`",
     r"\.\w+\s*¦\(": "there are no methods: write `sum(x)` for `x.sum()`",
     r"^\s*(require|prefer|if)\b.*¦=": "equality is `==`",

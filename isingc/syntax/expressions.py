@@ -61,8 +61,8 @@ class Evaluator:
         return [evaluators[type(node)](node) for node in nodes]
 
     def counted(self, value: Value) -> Value:
-        if type(value) is Expr and value.shape:
-            self.budget.array(value.size)
+        if type(value) is Expr and not value.is_deferred:
+            self.budget.operation(value.size)
         return value
 
     def holds(self, node: Node) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 from isingc.errors import InputError, IsingcError, LimitError
 from isingc.files import PathLike, read_text
 from isingc.model.builtins import const
-from isingc.model.context import current_location
+from isingc.model.context import current_location, placed_at
 from isingc.model.expr import Expr
 from isingc.model.model import Model
 from isingc.syntax import tree
@@ -33,7 +33,7 @@ def parse(text: str, consts: Mapping[str, Any] | None = None, *, file: PathLike 
     if not isinstance(text, str):
         raise InputError(f"`parse` takes a program's text, not a {type(text).__name__}", hint="`load` reads a file")
     source = Source(text, os.fspath(file))
-    with _running():
+    with placed_at(None), _running():
         program = parse_program(source)
         return Runner(source, Path(file).parent, _replacements(consts or {}, program, source)).run(program)
 
@@ -51,17 +51,16 @@ def load(path: PathLike, consts: Mapping[str, Any] | None = None) -> Model:
 def parse_constant(text: str, origin: str) -> Expr | str:
     """The value of one expression, such as `[0, 2, 1]` or `1/3`. Errors name `origin` as its file."""
     source = Source(text, origin)
-    with _running():
+    with placed_at(None), _running():
         expression, evaluator = parse_expression(source), Evaluator(source, Path())
-        value = evaluator.value(expression)
         evaluator.point_at(expression.at)
+        value = evaluator.value(expression)
         return value if isinstance(value, str) else const(value)
 
 
 @contextmanager
 def _running() -> Iterator[None]:
     """Gives each error the place that the program had reached."""
-    token = current_location.set(None)
     # Nearly all that is built here stays in use, and searching it for cycles takes two thirds of a long program's time.
     was_collecting = gc.isenabled()
     gc.disable()
@@ -75,7 +74,6 @@ def _running() -> Iterator[None]:
     except MemoryError:
         raise LimitError("this needs more memory than there is", current_location.get()) from None
     finally:
-        current_location.reset(token)
         if was_collecting:
             gc.enable()
 

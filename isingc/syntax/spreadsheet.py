@@ -62,7 +62,9 @@ class Sheet:
             raise InputError(f"cannot load {self._path}: it holds no numbers")
         above, self.rows = self.rows[:start], self.rows[start:]
         width = len(self.rows[0].cells)
-        while above and width > 1 and not any(above[0].cells[1:]):
+        # One word over `1,5` may be a title over two columns, or the name of one column with decimal commas.
+        is_ambiguous = self._delimiter == "," and width == 2 and bool(above) and len(above[-1].cells) == 1
+        while len(above) > is_ambiguous and width > 1 and not any(above[0].cells[1:]):
             del above[0]
         if len(above) > 1:
             raise self._error(above[1].line, "this is a second row of words", "keep one row of column names")

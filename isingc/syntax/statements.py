@@ -58,6 +58,7 @@ class Runner(Evaluator):
     def _block(self, statements: Sequence[Node]) -> Returned | None:
         for node in statements:
             self.statement = node.at
+            self.point_at(node.at)
             if returned := self._runners[type(node)](node):
                 return returned
         return None
