@@ -15,7 +15,7 @@ from .storage import load_tensors
 from .training import WIDTH, Example, mean_loss, random_embeddings
 
 
-class LanguageModel(nn.Module):
+class LanguageModel(nn.Module):  # type: ignore[misc]
     """Embeddings, an LSTM of `size` qubits or hidden units, and a linear read-out."""
 
     def __init__(self, vocabulary: Vocabulary, *, quantum: bool, size: int) -> None:
@@ -34,7 +34,8 @@ class LanguageModel(nn.Module):
             model.load_state_dict(tensors)
         except (LookupError, RuntimeError, ValueError):
             raise InputError(f"{path} is not a whole language model", hint="give a *.model.safetensors") from None
-        return model.eval()
+        model.eval()
+        return model
 
     @property
     def name(self) -> str:

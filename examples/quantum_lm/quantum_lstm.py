@@ -14,7 +14,7 @@ LAYERS = 2
 MAX_QUBITS = 10  # `unitaries` holds 4**qubits amplitudes for each gate
 
 
-class QuantumLSTM(nn.Module):
+class QuantumLSTM(nn.Module):  # type: ignore[misc]
     """One hidden unit for each qubit. Called like a batch-first `nn.LSTM`.
 
     For each gate, a linear map of the word and the hidden state sets one RY angle on each wire. `ansatz`

@@ -22,7 +22,7 @@ HEADS = 4
 RATE = 0.001
 
 
-class Classifier(nn.Module):
+class Classifier(nn.Module):  # type: ignore[misc]
     """Embeddings, which go on learning, transformer blocks, and a linear read-out of the mean over words."""
 
     def __init__(self, embeddings: Tensor, classes: int) -> None:

@@ -54,10 +54,9 @@ def show_flip(score: Scorer, sepal: Reals, reach: int, seed: int) -> None:
         print(f"Found no change of up to {reach} mm each way that makes it {SPECIES[-before]}; try a larger --reach.")
         return
     length, width = best["change"]
+    size = compiled.bqm.num_variables
     print(f"The smallest change found that makes it {SPECIES[-before]}: length {length:+} mm, width {width:+} mm")
-    print(
-        f"(among {(2 * reach + 1) ** 2} of up to {reach} mm each way, tabulated in {compiled.bqm.num_variables} variables)"
-    )
+    print(f"Its table has {(2 * reach + 1) ** 2} rows (up to {reach} mm each way), in {size} variables.")
 
 
 def run_iris(arguments: argparse.Namespace) -> None:
