@@ -9,14 +9,28 @@ import numpy as np
 from isingc.errors import LimitError, ModelError
 from isingc.ir import ops
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.op import Op, bounds, constant
+from isingc.ir.op import Op, bounds, constant, positions
 from isingc.limits import MAX_LEVELS
-from isingc.model.arithmetic import add, common_shape, const, divide, multiply, need_constant, negate, subtract
-from isingc.model.arranging import broadcast
+from isingc.model.arithmetic import (
+    add,
+    common_shape,
+    const,
+    divide,
+    gather,
+    matmul,
+    multiply,
+    need_constant,
+    negate,
+    reshaped,
+    subtract,
+)
+from isingc.model.arranging import broadcast, paired
 from isingc.model.context import here
 from isingc.model.monotone import Peeled, common_core, peel, rising_core
+from isingc.model.slopes import scaled_core, shortened
 
 _MIRRORED = {"<": ">", "<=": ">="}
+_MAX_RIVALS = 64
 
 
 def compare(a: Op, relation: str, b: Op) -> Op:
@@ -32,7 +46,22 @@ def compare(a: Op, relation: str, b: Op) -> Op:
         peeled = peel(difference)
         if peeled and (difference.is_constant or not peeled.core.is_constant):
             return _compare_peeled(peeled, relation)
-    return ops.Compare((difference,), shape, here(), relation)
+    return _compare_scores(a, relation, b) or ops.Compare((difference,), shape, here(), relation)
+
+
+def _compare_scores(a: Op, relation: str, b: Op) -> Op | None:
+    """With few digits, if the sides are whole numbers under long gains, or the largest or least of such."""
+    if not any(scaled_core(side.operands[0] if isinstance(side, ops.Extreme) else side) for side in (a, b)):
+        return None
+    if relation in ("==", "!="):
+        both = extreme(paired(compare(a, ">=", b), compare(b, ">=", a)), largest=False)
+        return both if relation == "==" else subtract(const(1), both)
+    if isinstance(a, ops.Extreme):
+        return extreme(compare(a.operands[0], relation, reshaped(b, (*b.shape, 1))), a.largest)
+    if isinstance(b, ops.Extreme):
+        return extreme(compare(reshaped(a, (*a.shape, 1)), relation, b.operands[0]), not b.largest)
+    short = shortened(subtract(a, b), strict=relation == ">")
+    return short and ops.Compare((short,), short.shape, here(), ">=")
 
 
 def compare_with_zero(x: Op, relation: str) -> Op:
@@ -99,7 +128,7 @@ def remainder(x: Op, modulus: Op) -> Op:
     quotient = divide(x, modulus)
     if x.is_curved:
         return subtract(x, multiply(floor(quotient), modulus))
-    signs = np.sign(constant(modulus).data[..., 0])
+    signs = np.where(constant(modulus).data[..., 0] > 0, 1, -1)
     if (signs > 0).all():
         return ops.Remainder((x, modulus), quotient.shape, here())
     flip = const(signs)
@@ -114,7 +143,21 @@ def extreme(x: Op, largest: bool) -> Op:
 def arg_extreme(x: Op, largest: bool) -> Op:
     _check_not_empty(x)
     x = _ranked_alike(x)
-    return ops.ArgMax((x if largest else negate(x),), x.shape[:-1], here())
+    x = x if largest else negate(x)
+    return ops.ArgMax((_wins(x) or x,), x.shape[:-1], here())
+
+
+def _wins(x: Op) -> Op | None:
+    """How many others of its row each element beats, if pairs can be compared in fewer digits than all at once."""
+    count = x.shape[-1]
+    if not 1 < count <= _MAX_RIVALS or not scaled_core(x):
+        return None
+    first, second = np.triu_indices(count, 1)
+    lead = shortened(subtract(*(gather((x,), positions(x.shape)[..., side]) for side in (first, second))), strict=False)
+    if lead is None:
+        return None
+    credit = (first[:, None] == np.arange(count)) * 1 - (second[:, None] == np.arange(count))
+    return add(matmul(ops.Compare((lead,), lead.shape, here(), ">="), const(credit)), const(np.arange(count)))
 
 
 def _ranked_alike(x: Op) -> Op:

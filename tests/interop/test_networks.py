@@ -6,6 +6,7 @@ import pytest
 from interop.onnx_models import binarized, model_of, node, runtime, saved
 
 import isingc as ic
+from isingc.ir.interpreter import run
 
 
 def spins(count):
@@ -40,6 +41,27 @@ def test_class_after_a_last_norm_compiles_exactly(tmp_path):
     rows = np.random.default_rng(0).choice([-1, 1], (40, 24))
     model = model_of(lambda x: ic.argmax(net(x)), 24, -1, 1, 2)
     np.testing.assert_array_equal(compiled_outputs(model, rows), [original([x])[0].argmax() for x in rows])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_scores_with_long_gains_compare_exactly(seed):
+    rng, model = np.random.default_rng(seed), ic.Model()
+    # Odd seeds have gains in a ratio of small numbers, and so ties.
+    gains = rng.choice([-2, 0, 1, 2, 3], 3) * 1234567 if seed % 2 else rng.integers(-(10**7), 10**7, 3)
+    offsets = rng.integers(-2, 3, 3) * 1234567 if seed % 2 else rng.integers(-(10**7), 10**7, 3)
+    sums = np.array(list(itertools.product(range(-6, 8), repeat=3))).T
+    exact, scores = (sums.T * gains + offsets), model.int("n", -6, 7, 3) * (gains / 1e7) + offsets / 1e7
+    questions = [
+        lambda s: s.argmax(-1),
+        lambda s: s.argmin(-1),
+        lambda s: s[..., 0] > s[..., 1],
+        lambda s: s[..., 2] <= s[..., 1],
+        lambda s: s[..., 0] != s[..., 2],
+        lambda s: s[..., 1] == s.max(-1),
+        lambda s: s[..., 1:].min(-1) > s[..., 0],
+    ]
+    model.output("answers", [question(scores) for question in questions])
+    np.testing.assert_array_equal(run(model.program, sums + 6).outputs["answers"], [each(exact) for each in questions])
 
 
 def test_a_tie_in_decimals_gives_sign_zero(tmp_path):
