@@ -11,7 +11,7 @@ from isingc.errors import (
     PrecisionError,
 )
 from isingc.hardware import embed
-from isingc.interop import from_cqm, load_lp, network
+from isingc.interop import from_cqm, load_compiled, load_lp, network
 from isingc.ir.solution import Solution
 from isingc.model.builtins import (
     abs,
@@ -81,6 +81,7 @@ __all__ = [
     "exp",
     "from_cqm",
     "load",
+    "load_compiled",
     "load_lp",
     "log",
     "log_softmax",

@@ -1,7 +1,7 @@
 """A compiled program: its BQM, and the ways between samples and assignments."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -27,6 +27,16 @@ class Artifact:
     goal: str
     notes: tuple[str, ...] = ()
     lowering: Lowered | None = field(default=None, repr=False)  # None in a model that was loaded from a file
+
+    def __getstate__(self) -> dict[str, Any]:
+        # dimod's own pickle sorts the labels, and the decoding matrices go by their order.
+        with self.bqm.to_file() as file:
+            return {each.name: getattr(self, each.name) for each in fields(self)} | {"bqm": file.read()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        import dimod
+
+        vars(self).update(state, bqm=dimod.BinaryQuadraticModel.from_file(state["bqm"]))
 
     @cached_property
     def labels(self) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import dimod
 import numpy as np
 
+from isingc.artifact import Artifact
 from isingc.ir.numbers import Array
 
 # What every LP reader takes for a name: nothing that could begin a number, and no keyword.
@@ -35,12 +36,12 @@ def vectors(bqm: Any, labels: Sequence[str]) -> Vectors:
     return Vectors(linear, np.minimum(heads, tails), np.maximum(heads, tails), quadratic, float(offset))
 
 
-def write_bqm(bqm: Any, labels: Sequence[str], path: Path) -> None:
-    with bqm.to_file() as source, path.open("wb") as file:
+def write_bqm(artifact: Artifact, path: Path) -> None:
+    with artifact.bqm.to_file() as source, path.open("wb") as file:
         shutil.copyfileobj(source, file)
 
 
-def write_json(bqm: Any, labels: Sequence[str], path: Path) -> None:
+def _write_json(bqm: Any, labels: Sequence[str], path: Path) -> None:
     """dimod's own schema. Its writer would sort the labels, and so give rows of samples a second order."""
     parts = vectors(bqm, labels)
     document = dimod.BinaryQuadraticModel(bqm.vartype).to_serializable() | {
@@ -56,12 +57,17 @@ def write_json(bqm: Any, labels: Sequence[str], path: Path) -> None:
     path.write_text(json.dumps(document) + "\n", encoding="utf-8")
 
 
-def write_ising_json(bqm: Any, labels: Sequence[str], path: Path) -> None:
-    write_json(bqm.change_vartype(dimod.SPIN, inplace=False), labels, path)
+def write_ising_json(artifact: Artifact, path: Path) -> None:
+    _write_json(artifact.bqm.change_vartype(dimod.SPIN, inplace=False), artifact.labels, path)
 
 
-def write_qbsolv(bqm: Any, labels: Sequence[str], path: Path) -> None:
-    parts, count = vectors(bqm, labels), len(labels)
+def write_qubo_json(artifact: Artifact, path: Path) -> None:
+    _write_json(artifact.bqm, artifact.labels, path)
+
+
+def write_qbsolv(artifact: Artifact, path: Path) -> None:
+    labels = artifact.labels
+    parts, count = vectors(artifact.bqm, labels), len(labels)
     couplers = zip(parts.rows.tolist(), parts.columns.tolist(), _positional(parts.quadratic), strict=True)
     with path.open("w", encoding="utf-8") as file:
         file.write(f"c offset {parts.offset!r}\n")
@@ -91,8 +97,9 @@ def lp_names(labels: Sequence[str]) -> list[str]:
     ]
 
 
-def write_lp(bqm: Any, labels: Sequence[str], path: Path) -> None:
-    parts, names = vectors(bqm, labels), lp_names(labels)
+def write_lp(artifact: Artifact, path: Path) -> None:
+    labels = artifact.labels
+    parts, names = vectors(artifact.bqm, labels), lp_names(labels)
     couplers = zip(parts.rows.tolist(), parts.columns.tolist(), (2 * parts.quadratic).tolist(), strict=True)
     with path.open("w", encoding="utf-8") as file:
         file.writelines(f"\\ label {name} {json.dumps(label)}\n" for name, label in zip(names, labels, strict=True))
@@ -107,9 +114,10 @@ def write_lp(bqm: Any, labels: Sequence[str], path: Path) -> None:
         file.write("End\n")
 
 
-def write_npz(bqm: Any, labels: Sequence[str], path: Path) -> None:
+def write_npz(artifact: Artifact, path: Path) -> None:
     """The upper triangle of Q as SciPy saves a sparse matrix, with `labels` and `offset` beside it."""
-    parts, diagonal = vectors(bqm, labels), np.arange(len(labels), dtype=np.int32)
+    labels = artifact.labels
+    parts, diagonal = vectors(artifact.bqm, labels), np.arange(len(labels), dtype=np.int32)
     with path.open("wb") as file:
         np.savez(
             file,

@@ -1,6 +1,6 @@
 """The program in a saved model.
 
-The names in `_OPS` are the file format's, and files in use depend on them: when a class or a field of the IR changes,
+The names in `OPS` are the file format's, and files in use depend on them: when a class or a field of the IR changes,
 change the Python side of its entry only.
 """
 
@@ -39,7 +39,7 @@ _FRACTION = _Codec(
 )
 
 # By the format's name: the class, and for each of the format's keys the field and how it is written.
-_OPS: dict[str, tuple[type[Op], dict[str, tuple[str, _Codec]]]] = {
+OPS: dict[str, tuple[type[Op], dict[str, tuple[str, _Codec]]]] = {
     "constant": (ops.Const, {"value": ("data", _NUMBERS)}),
     "variable": (
         ops.Variable,
@@ -77,7 +77,7 @@ _OPS: dict[str, tuple[type[Op], dict[str, tuple[str, _Codec]]]] = {
     "softmax": (ops.Softmax, {"log": ("log", _FLAG)}),
     "table": (ops.Table, {"keys": ("keys", _NUMBERS)}),
 }
-OP_NAMES = {kind: name for name, (kind, _) in _OPS.items()}
+_OP_NAMES = {kind: name for name, (kind, _) in OPS.items()}
 
 
 def write_program(program: Program, writer: Writer) -> Json:
@@ -89,8 +89,8 @@ def write_program(program: Program, writer: Writer) -> Json:
         return None if loc is None else places.setdefault(loc, len(places))
 
     def op_entry(op: Op) -> Json:
-        name = OP_NAMES[type(op)]
-        own = {key: codec.write(writer, getattr(op, field)) for key, (field, codec) in _OPS[name][1].items()}
+        name = _OP_NAMES[type(op)]
+        own = {key: codec.write(writer, getattr(op, field)) for key, (field, codec) in OPS[name][1].items()}
         shape, operands = [int(length) for length in op.shape], [numbers[each] for each in op.operands]
         return {"op": name, "operands": operands, "shape": shape, "place": place(op.loc), **own}
 
@@ -126,7 +126,7 @@ def read_program(entry: Mapping[str, Json], reader: Reader) -> Program:
         return Condition(str(each["name"]), order[each["holds"]], place(each), tuple(each["use"]), rows)
 
     for each in entry["ops"]:
-        kind, keys = _OPS[each["op"]]
+        kind, keys = OPS[each["op"]]
         own = {field: codec.read(reader, each[key]) for key, (field, codec) in keys.items()}
         order.append(
             kind(tuple(order[number] for number in each["operands"]), tuple(each["shape"]), place(each), **own)

@@ -1,4 +1,4 @@
-"""Importers: trained networks, LP files and dimod's constrained models."""
+"""Importers: trained networks, LP files, dimod's constrained models and saved models."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +11,18 @@ from isingc.model.context import located
 from isingc.model.model import Model
 
 if TYPE_CHECKING:
+    from isingc.compiled import Compiled
     from isingc.interop.networks.network import Network
 
-__all__ = ["from_cqm", "load_lp", "network"]
+__all__ = ["from_cqm", "load_compiled", "load_lp", "network"]
+
+
+def load_compiled(path: PathLike) -> "Compiled":
+    """A model that `save` wrote to an `.isingc` file. It can be embedded, solved, exported and decoded from."""
+    from isingc.compiled import Compiled
+    from isingc.exports import read_model
+
+    return read_model(path, Compiled)
 
 
 def load_lp(path: PathLike, *, step: Steps = None) -> Model:
