@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from isingc.hardware.graphs import FREE, Graph, Ints, owners_of
+from isingc.hardware.lattice import Lattice
+from isingc.hardware.search.bounds import widest_front
 from isingc.hardware.search.problem import Clock, Found, Problem
 
 _WINDOW = 256  # qubits, at the least
@@ -29,6 +31,11 @@ def by_minorminer(problem: Problem, seed: int, clock: Clock, *, window: bool = F
     owners = np.full(problem.chip.order, FREE)
     owners[qubits] = owners_of(chains, len(qubits))
     return Found(owners, "minorminer")
+
+
+def busclique_suits(variables: int, lattice: Lattice) -> bool:
+    """Asked for no more variables than a line has tracks, busclique 0.2.22 can allocate until memory runs out."""
+    return int(lattice.track.max()) + 1 < variables <= widest_front(lattice)
 
 
 def by_busclique(variables: int, graph: Any, qubits: Sequence[Hashable], clock: Clock) -> Found | None:

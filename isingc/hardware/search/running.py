@@ -69,7 +69,7 @@ class Runner:
         self._executor = executor
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         # Under a deadline, a spare try must not keep the others waiting.
-        self._threads = ThreadPoolExecutor(cores + clock.is_limited)
+        self._threads = ThreadPoolExecutor(cores + clock.is_limited, thread_name_prefix="isingc")
         self._started: list[Future[Found | None]] = []
         self._bar: Any = None
         if progress:

@@ -8,8 +8,7 @@ import numpy as np
 
 from isingc.hardware.graphs import Graph, chains_of
 from isingc.hardware.search import tries
-from isingc.hardware.search.bounds import widest_front
-from isingc.hardware.search.ocean import by_busclique, by_minorminer
+from isingc.hardware.search.ocean import busclique_suits, by_busclique, by_minorminer
 from isingc.hardware.search.placer import round_work
 from isingc.hardware.search.problem import Found, Problem
 from isingc.hardware.search.running import Runner, Try
@@ -108,17 +107,17 @@ class Strategy:
 
     def _spares(self) -> list[Try]:
         """Under a timeout, a quick and poor embedding, in case the good ones come too late."""
-        source = self._problem.source
+        source, _, lattice = self._problem
         if self._is_small or not self._runner.clock.is_limited:
             return []
-        if self._problem.lattice and 4 * source.size > source.order**2:
+        if lattice and busclique_suits(source.order, lattice) and 4 * source.size > source.order**2:
             return [self._busclique(self._target)]
         return [] if tries.kernels_are_loaded() else [self._miner(0)]
 
     def _clique(self, found: list[Found]) -> list[Found]:
         """busclique's embedding, unless it is plain that it would take more qubits than the best one found."""
         source, _, lattice = self._problem
-        if lattice is None or source.order > widest_front(lattice):
+        if lattice is None or not busclique_suits(source.order, lattice):
             return []
         if found:
             qubits = min(found, key=self._rank).qubits
