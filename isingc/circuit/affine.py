@@ -197,6 +197,10 @@ class Affine:
         """With each term on another bit."""
         return Affine.from_terms(self.rows, cols, self.coef, self.const)
 
+    def reduced(self) -> "Affine":
+        """Over the least denominator."""
+        return self if self.den == 1 else Affine(self.indptr, self.cols, self.coef.reduced(), self.const.reduced())
+
     def in_floats(self, scale: int = 1) -> "Affine":
         """Times `scale`, in float64."""
         coef, const = (

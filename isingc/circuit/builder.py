@@ -28,7 +28,7 @@ class Options:
     encodings: Mapping[str, str] = field(default_factory=dict)  # by variable; the default is binary
     table_rows: int = 4096  # of the tables that serve only to optimise
     search_work: int = 0  # roughly, the cells of the linear programs that may be solved
-    splits_sums: bool = False  # wherever that saves couplers, rather than only where it must be
+    for_size: bool = False  # splits and shares sums wherever that saves couplers, though it slows annealing
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +116,7 @@ class Builder:
         self.product_count = 0
         self.conjunctions: dict[int, int] = {}  # the bit for each pair of bits
         self.thresholds: dict[tuple[bytes, int], int] = {}  # the bit for each form and cut
+        self.counts: dict[bytes, Affine] = {}  # the binary number for each plain sum of bits
         self.loc: Location | None = None  # of the op that is being lowered
         self._work = options.search_work
         self._tables_left = 2_000 if options.table_rows else 0
@@ -129,7 +130,7 @@ class Builder:
         self.gates.append(gate)
         states = self.states_of(gate.inputs) if gate.bits.size <= _RECORDED_INPUT_TERMS else None
         if states is not None:
-            self.reach.record(states.extended(gate), gate.bits.ravel())
+            self.reach.record_gate(states, gate)
 
     def states_of(self, forms: Affine) -> States | None:
         """What the forms' bits can reach, if that is cheap to list."""

@@ -81,7 +81,7 @@ def _never(program: Program, requirement: int, element: int, why: str) -> Infeas
     condition = program.requirements[requirement]
     return InfeasibleError(
         f"`{condition.element_name(element)}` can never hold: {why}",
-        condition.loc,
+        condition.element_loc(element),
         "widen the variables' ranges, or loosen this or another requirement",
     )
 
@@ -157,11 +157,12 @@ def settled(builder: Builder, program: Program) -> list[Constraint]:
                 forms = narrow_enough(each.inputs)
                 caps = None if each.excludes else each.hi.astype(np.int64) - forms.extremes()[0]
                 ends = {name: getattr(each, name).astype(np.int64) for name in ("lo", "hi", "least", "most")}
-                result.append(replace(each, inputs=split(builder, forms, caps), **ends))
+                count = builder.counts.get(forms.keys()[0]) if len(each) == 1 else None
+                result.append(replace(each, inputs=count or split(builder, forms, caps), **ends))
         except TooWideError:
             raise PrecisionError(
                 "this requirement needs more digits than float64 biases can hold",
-                batch.loc,
+                program.requirements[batch.requirement].element_loc(batch.elements[0]),
                 "round its coefficients first, with `quantize(weights, step)`",
             ) from None
     return result

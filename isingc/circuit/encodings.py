@@ -1,15 +1,17 @@
 """How a variable's levels are spelt in bits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from isingc.circuit.affine import Affine
+from isingc.circuit.affine import Affine, offsets, runs
 from isingc.circuit.bits import Bits, Origin
 from isingc.circuit.gates import binary_weights, spelt
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.ops import Variable
-from isingc.ir.program import element_names
+from isingc.ir.program import Program, element_names
 
 ENCODINGS = ("one-hot", "domain-wall", "binary")
 
@@ -29,6 +31,11 @@ def group_indicators(pool: Bits, groups: Array) -> Affine:
     return Affine.of_bits(bits) if pool.is_one_hot[groups[0]] else wall_indicators(bits)
 
 
+@lru_cache(maxsize=64)
+def _binary_weights(count: int) -> Array:
+    return np.asarray(binary_weights(np.array([count - 1]))[0])
+
+
 @dataclass(frozen=True, eq=False)
 class Encoded:
     """A declared variable's bits, one row per element. Its level is `weights @ bits`."""
@@ -42,14 +49,11 @@ class Encoded:
     def declare(variable: Variable, kind: str, pool: Bits) -> "Encoded":
         origin, count = Origin(kind, variable.loc, variable.name, is_declared=True), variable.count
         if kind == "binary":
-            weights = binary_weights(np.array([count - 1]))[0]
+            weights = _binary_weights(count)
             return Encoded(variable, kind, pool.new(origin, variable.size, len(weights)), weights)
         if kind == "one-hot":
             return Encoded(variable, kind, pool.new(origin, variable.size, count, "one-hot"), np.arange(count))
         return Encoded(variable, kind, pool.new(origin, variable.size, count - 1, "wall"), np.ones(count - 1, np.int64))
-
-    def levels(self) -> Affine:
-        return Affine.weighted(self.bits, self.weights)
 
     def indicators(self) -> Affine | None:
         """One form per element and level. None for binary, in which every state of the bits is valid."""
@@ -73,3 +77,16 @@ class Encoded:
             values = self.variable.at(np.arange(self.variable.count)).plain().tolist()
             suffixes = [f"={v}" for v in values] if self.kind == "one-hot" else [f">={v}" for v in values[1:]]
         return [name + suffix for name in names for suffix in suffixes]
+
+
+def level_forms(program: Program, encoded: Sequence[Encoded]) -> Affine:
+    """The level of each entry of an assignment. The encoded variables own the pool's first bits, in order."""
+    starts, sizes, widths = (
+        np.array([(program.spans[each.variable.name].start, *each.bits.shape) for each in encoded], np.int64)
+        .reshape(-1, 3)
+        .T
+    )
+    weights = np.concatenate([widths[:0], *(each.weights for each in encoded)])
+    by_bit = weights[runs(np.repeat(offsets(widths)[:-1], sizes), np.repeat(widths, sizes))]
+    entries = np.repeat(runs(starts, sizes), np.repeat(widths, sizes))
+    return Affine.from_terms(entries, np.arange(len(entries)), by_bit, Numbers(program.level_ranges[0]))

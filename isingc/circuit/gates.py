@@ -1,5 +1,6 @@
 """Gates and constraints, in batches. A gate says how some bits follow from earlier ones, and nothing of penalties."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -69,6 +70,13 @@ class Gate(Batch):
         """As `compute`, with one row per input form and one per output bit."""
         batch = values.shape[-1]
         return self.compute(values.reshape(len(self), self.arity, batch)).reshape(self.bits.size, batch)
+
+    def numbers(self) -> Iterator[tuple[Array, Array]]:
+        """The bits and weights of each binary number among the outputs that has two spellings for some value."""
+        weights = getattr(self, "weights", np.zeros((0, 0), np.int64))
+        tops = weights.sum(axis=1)
+        for item in np.flatnonzero(tops & (tops + 1)):
+            yield self.bits[item, -weights.shape[1] :], weights[item]
 
     def run(self, state: Array) -> None:
         state[self.bits.ravel()] = self.outputs(self.inputs.at(state).data)

@@ -1,14 +1,15 @@
 """From the array IR to a circuit: each op becomes one affine form per element."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
 from isingc.circuit import rounding
-from isingc.circuit.affine import Affine
+from isingc.circuit.affine import Affine, runs
 from isingc.circuit.builder import Builder, Circuit, Options, TooWideError
 from isingc.circuit.constraints import constrain, demands, is_boolean, settled
-from isingc.circuit.encodings import Encoded
+from isingc.circuit.encodings import Encoded, level_forms
 from isingc.circuit.lookups import indicators, look_up
 from isingc.circuit.passes import without_dead_gates
 from isingc.circuit.products import factors_of, multiply
@@ -47,8 +48,8 @@ def lower(program: Program, options: Options) -> Circuit:
         program=program,
         pool=builder.pool,
         reach=builder.reach,
-        encoded=tuple(lowering.encoded),
-        levels=Affine.concatenate(lowering.levels),
+        encoded=lowering.encoded,
+        levels=lowering.levels,
         gates=tuple(builder.gates),
         constraints=tuple(constraints),
         linear=objective.only(~is_product) + objective.const,
@@ -77,8 +78,6 @@ class Lowering:
     def __init__(self, program: Program, options: Options) -> None:
         self.program = program
         self.builder = Builder(options)
-        self.encoded: list[Encoded] = []
-        self.levels: list[Affine] = []
         self._forms: dict[Op, Affine] = {}
         # The objective can hold a product as a coupler. Everything else needs an op's value as a sum of bits.
         self._needs_bits = {*(condition.holds for condition in program.requirements), *program.outputs.values()}
@@ -86,18 +85,21 @@ class Lowering:
         for op in reversed(in_use):
             if op in self._needs_bits or not is_linear(op):
                 self._needs_bits.update(unknown_operands(op))
-        for variable in program.variables:
-            with blamed_on(variable.loc):
-                self._declare(variable, options.encodings.get(variable.name, "binary"))
+        free = [variable for variable in program.variables if variable.name not in program.held and variable.count > 1]
+        self.encoded = tuple(
+            Encoded.declare(v, options.encodings.get(v.name, "binary"), self.builder.pool) for v in free
+        )
+        self.levels = level_forms(program, self.encoded)
+        sizes, grids = [v.size for v in program.variables], [(v.step, v.lo) for v in program.variables]
+        distinct = {grid: number for number, grid in enumerate(dict.fromkeys(grids))}
+        numbers = np.repeat(np.array([distinct[grid] for grid in grids], np.int64), sizes)
+        steps_and_lows = Numbers.of(np.array(list(distinct), object).reshape(-1, 2))[numbers]
+        self._values = self.levels * steps_and_lows[:, 0].reduced() + steps_and_lows[:, 1].reduced()
 
-    def _declare(self, variable: ops.Variable, kind: str) -> None:
-        if variable.name in self.program.held or variable.count == 1:
-            levels = Affine.constants(self.program.held.get(variable.name, np.zeros(variable.size, np.int64)))
-        else:
-            self.encoded.append(Encoded.declare(variable, kind, self.builder.pool))
-            levels = self.encoded[-1].levels()
-        self.levels.append(levels)
-        self._forms[variable] = levels * Numbers.of(variable.step) + Numbers.of(variable.lo)
+    def _of_variables(self, variables: Sequence[Op]) -> Affine:
+        """Their elements, end to end."""
+        starts = [self.program.spans[cast(ops.Variable, variable).name].start for variable in variables]
+        return self._values[runs(np.array(starts), np.array([variable.size for variable in variables]))].reduced()
 
     def forms(self, root: Op) -> Affine:
         def needs(op: Op) -> Iterable[Op]:
@@ -107,10 +109,12 @@ class Lowering:
             self.builder.loc = op.loc
             with blamed_on(op.loc):
                 self._forms[op] = self._lowered(op, op not in self._needs_bits)
+        if isinstance(root, ops.Variable) and root not in self._forms:
+            self._forms[root] = self._of_variables([root])
         return Affine.constants(self._value(root)) if root.is_constant else self._forms[root]
 
     def _is_ready(self, op: Op) -> bool:
-        return op.is_constant or op in self._forms
+        return op.is_constant or op in self._forms or isinstance(op, ops.Variable)
 
     def _value(self, op: Op) -> Numbers:
         return (constant(op) if op in self.program.exact else loose_constant(op)).reshape(-1)
@@ -127,11 +131,13 @@ class Lowering:
                 return self._by_gates(op, in_objective)
             except TooWideError:
                 pass
-        return tabulate(self.builder, op, self._forms, in_objective)
+        return tabulate(self.builder, op, self.forms, in_objective)
 
     def _by_gates(self, op: Op, in_objective: bool) -> Affine:
         builder, x = self.builder, op.operands[0]
         match op:
+            case ops.Gather() if len(op.operands) > 1 and all(isinstance(each, ops.Variable) for each in op.operands):
+                return self._of_variables(op.operands)[op.index.ravel()]
             case ops.Gather():
                 return Affine.concatenate([self.forms(operand) for operand in op.operands])[op.index.ravel()]
             case ops.Add():

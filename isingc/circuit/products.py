@@ -10,7 +10,11 @@ from isingc.ir.numbers import Array, Numbers
 
 
 def conjunctions(builder: Builder, a: Array, b: Array) -> Array:
-    """A bit for each product of two bits from different groups."""
+    """A bit for each product of two bits."""
+    if (a == b).any():
+        bits, apart = a.copy(), a != b
+        bits[apart] = conjunctions(builder, a[apart], b[apart])
+        return bits
     keys, which = np.unique((np.minimum(a, b) << 32) + np.maximum(a, b), return_inverse=True)
     known = builder.conjunctions
     bits = np.array([known.get(key, -1) for key in keys.tolist()], np.int64) if known else np.full(len(keys), -1)

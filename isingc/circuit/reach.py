@@ -7,7 +7,7 @@ import numpy as np
 
 from isingc.circuit.affine import runs
 from isingc.circuit.bits import Bits
-from isingc.circuit.gates import Gate
+from isingc.circuit.gates import Gate, spelt
 from isingc.ir.numbers import Array
 
 _MAX_TABLE_BITS = 512
@@ -65,6 +65,20 @@ class Reach:
     def record(self, states: States, outputs: Array) -> None:
         self._home.update(dict.fromkeys(self.pool.groups_of(outputs).tolist(), len(self._tables)))
         self._tables.append(states)
+
+    def record_gate(self, inputs: States, gate: Gate) -> None:
+        """A gadget accepts either spelling of a number, so later gates must be ready for both."""
+        states = inputs.extended(gate)
+        for bits, weights in gate.numbers():
+            rows = np.searchsorted(states.bits, bits)
+            rest = weights @ states.values[rows] - weights[-1]
+            columns = np.flatnonzero((rest >= 0) & (states.values[rows[-1]] == 0))
+            others = states.values[:, columns]
+            others[rows[:-1]], others[rows[-1]] = spelt(rest[None, columns], weights[None, :-1])[0], 1
+            states = States(states.bits, np.hstack([states.values, others]))
+            if states.count > self.max_rows:
+                return
+        self.record(states, gate.bits.ravel())
 
     def states(self, bits: Array, max_rows: int | None = None) -> States | None:
         """The states of the whole groups of these bits, or None if they are too many."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from isingc.circuit import fitting
-from isingc.circuit.affine import Affine, alike
+from isingc.circuit.affine import Affine, alike, reduce_runs
 from isingc.circuit.builder import MAX_FORM_PEAK, Builder, narrow_enough
 from isingc.circuit.gates import Staircase
 from isingc.circuit.reach import States, distinct_columns
-from isingc.circuit.sums import split
+from isingc.circuit.sums import around_count, split
 from isingc.circuit.tables import directly
 from isingc.ir.numbers import Array, Numbers, aligned
 
@@ -84,7 +84,10 @@ def walls(builder: Builder, normal: Normal) -> Affine:
 
 def _plain_walls(builder: Builder, normal: Normal) -> Affine:
     """Knowing only bounds. Equal comparisons share a bit, and so do opposite ones."""
-    forms, cuts, lo, hi = normal
+    is_open = ((normal.cuts > normal.lo[:, None]) & (normal.cuts <= normal.hi[:, None])).any(axis=1)
+    if is_open.sum() > 2 and builder.options.for_size:
+        normal = normal._replace(forms=around_count(builder, narrow_enough(normal.forms)))
+    forms, cuts, lo, hi = _halved(normal) if is_open.any() else normal
     count, width = cuts.shape
     is_open = (cuts > lo[:, None]) & (cuts <= hi[:, None])
     const, bits = (cuts <= lo[:, None]) + 0, np.zeros(cuts.shape, np.int64)
@@ -116,6 +119,22 @@ def _plain_walls(builder: Builder, normal: Normal) -> Affine:
     bits[active] = [[known.get((key, cut), 0) for cut in row] for key, row in zip(keys, marks.tolist(), strict=True)]
     weights = is_open * signs[:, None]
     return Affine.weighted(bits.reshape(count * width, 1), weights.reshape(-1, 1)) + (const + (weights < 0)).ravel()
+
+
+def _halved(normal: Normal) -> Normal:
+    """With one cut c and one odd coefficient, `(form - c) // 2` is affine too, and has the same sign on half the span."""
+    forms, cuts, lo, hi = normal
+    if cuts.shape[1] > 1:
+        return normal
+    forms, cut = narrow_enough(forms), cuts[:, 0].astype(np.int64)
+    is_halved = (reduce_runs(np.add, forms.coef.data & 1, forms.indptr) == 1) & (forms.lengths > 1)
+    if not is_halved.any():
+        return normal
+    shift, parity = is_halved + 0, cut & is_halved
+    # Less the constant (-c) // 2. An odd coefficient rounds up if c is odd, and down if not.
+    coef = (forms.coef.data + parity[forms.rows]) >> shift[forms.rows]
+    lo, hi, cut = ((end.astype(np.int64) + parity) >> shift for end in (lo, hi, cut))
+    return Normal(Affine.from_terms(forms.rows, forms.cols, coef, len(forms)), cut[:, None], lo, hi)
 
 
 def _lists(*arrays: Array) -> "zip[tuple[list[int], ...]]":

@@ -8,6 +8,7 @@ from isingc.circuit.gates import Digits, binary_weights
 from isingc.ir.numbers import Array, Numbers
 
 _LEAST_SPLIT = 32  # terms; below this a clique is always smaller
+_LEAST_COUNTED = 10
 _MOST_UNSPLIT = 2_048
 _MOST_SPLIT_BY_CHOICE = 1_024  # bits in the batch; more than these fit no chip, split or not
 
@@ -54,13 +55,31 @@ def compressed(builder: Builder, forms: Affine) -> Affine:
     return Affine.assembled([(wide, numbers), (narrow, forms[narrow])])
 
 
+def around_count(builder: Builder, forms: Affine) -> Affine:
+    """Whole-number forms, each less its commonest coefficient times one shared count of their bits.
+
+    Neurons with weights of -1 and +1 lose over half their terms this way.
+    """
+    count, width = len(forms), int(forms.lengths.max(initial=0))
+    if width < _LEAST_COUNTED or len(forms.cols) != count * width:
+        return forms
+    cols, coef = forms.cols.reshape(count, width), forms.coef.data.reshape(count, width)
+    if (cols != cols[0]).any() or builder.pool.width[cols[0]].max() > 1 or (np.abs(coef) != 1).any():
+        return forms
+    total, usual = Affine.weighted(cols[:1]), np.where(coef.sum(axis=1) >= 0, 1, -1)
+    (key,), top = total.keys(), builder.pool.bounds(total)[1] | 1  # odd, so that only the lowest digit weighs odd
+    if key not in builder.counts:
+        if (coef == usual[:, None]).sum() < count * int(top[0]).bit_length() + width:
+            return forms
+        builder.counts[key] = digits(builder, "count", total, top, np.array([1]), np.array([0]))
+    return forms + (builder.counts[key] - total)[np.zeros(count, np.int64)] * usual
+
+
 def split(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
     """Whole-number forms, with runs of terms replaced by their sums while that saves couplers."""
     while forms.lengths.max(initial=0) >= _LEAST_SPLIT:
         is_forced = forms.lengths.max() > _MOST_UNSPLIT
-        if not is_forced and not (
-            builder.options.splits_sums and len(forms.cols) <= _MOST_SPLIT_BY_CHOICE * len(forms)
-        ):
+        if not is_forced and not (builder.options.for_size and len(forms.cols) <= _MOST_SPLIT_BY_CHOICE * len(forms)):
             break
         support = len(np.unique(forms.cols))
         if not is_forced and support > _MOST_SPLIT_BY_CHOICE:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -53,8 +53,8 @@ def _flat_bounds(op: Op) -> Numbers:
     return bounds(op).reshape(op.size, -1)
 
 
-def tabulate(builder: Builder, op: Op, lowered: Mapping[Op, Affine], in_objective: bool) -> Affine:
-    """`lowered` has the forms of the op's frontier."""
+def tabulate(builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objective: bool) -> Affine:
+    """`lowered` gives the forms of the op's frontier."""
     parts: list[tuple[Array, Affine]] = []
     rest = np.arange(op.size)
     if isinstance(op, ops.Function) and not op.operands[0].is_inexact:
@@ -63,10 +63,10 @@ def tabulate(builder: Builder, op: Op, lowered: Mapping[Op, Affine], in_objectiv
         def function(rows: Array, values: Numbers) -> Numbers:
             return evaluated(op, [_clipped(values[:, 0], limits[rows])])
 
-        parts, rest = directly(builder, lowered[op.operands[0]], op.size, function, in_objective)
+        parts, rest = directly(builder, lowered(op.operands[0]), op.size, function, in_objective)
     order, sources = region(op), frontier(op)
     for elements, read in _clusters(order, sources, rest):
-        forms = Affine.concatenate([lowered[source][rows] for source, rows in zip(sources, read, strict=True)])
+        forms = Affine.concatenate([lowered(source)[rows] for source, rows in zip(sources, read, strict=True)])
         limits = Numbers.concatenate([_flat_bounds(source)[rows] for source, rows in zip(sources, read, strict=True)])
         try:
             found = _states(builder, forms, limits)

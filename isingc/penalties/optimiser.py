@@ -36,7 +36,7 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
     is_small = len(program.ops) <= _MOST_TRIED_OPS and sum(op.size for op in program.ops) <= _MOST_TRIED_ELEMENTS
     if goal == "sampling" and may_walk:
         circuit = lower(program, quick)
-        machine = as_machine(circuit, _MOST_EDGES) if circuit.gates or len(circuit.left) else None
+        machine = as_machine(circuit, _MOST_EDGES) if circuit.gates else None
         if machine:
             return weighted(Draft(machine, choose_gadgets(machine, 0)))
     if is_small:

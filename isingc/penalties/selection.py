@@ -51,7 +51,9 @@ def _for_gates(circuit: Circuit, gate: Gate, needs: Array, synthesiser: Synthesi
 
 
 def _for_constraints(circuit: Circuit, constraint: Constraint, synthesiser: Synthesiser) -> Iterator[Gadget]:
-    pool, is_left = circuit.pool, np.ones(len(constraint), bool)
+    # A cap on a count needs no gadget if the count's own digits cannot pass it.
+    least, most = constraint.inputs.extremes()
+    pool, is_left = circuit.pool, (constraint.lo > least) | (constraint.hi < most) | constraint.excludes
     for at_top, bound in () if constraint.excludes else ((True, constraint.lo), (False, constraint.hi)):
         items = np.flatnonzero(is_left & logic.is_all_or_nothing(constraint.inputs, bound, at_top))
         if len(items):

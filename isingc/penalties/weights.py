@@ -64,12 +64,13 @@ def _local_stakes(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic)
     for gate in circuit.gates:
         is_read[gate.inputs.cols] = True
     packing = _packing_costs(circuit, is_read, least, most)
+    for constraint in circuit.constraints:
+        downstream[constraint.inputs.cols], is_read[constraint.inputs.cols] = np.inf, True
     own, result = np.maximum(-least, most), []
     for gadget in reversed(gadgets):
         source = gadget.source
         if isinstance(source, Constraint):
             forms = source.inputs
-            downstream[forms.cols], is_read[forms.cols] = np.inf, True
             combine = np.maximum if gadget.is_graded else np.add
             result.append(reduce_runs(combine, packing[forms.cols], forms.indptr))
         elif isinstance(source, Gate):
