@@ -14,7 +14,7 @@ from importlib import import_module
 from isingc import __version__
 from isingc.errors import EmbeddingError, InfeasibleError, IsingcError
 
-_COMMANDS = ["compile", "eval", "verify"]
+_COMMANDS = ["compile", "eval", "verify", "solve", "decode"]
 
 _NO, _BAD_INPUT = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE

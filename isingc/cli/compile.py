@@ -64,6 +64,15 @@ def _check_usage(args: argparse.Namespace) -> None:
     if args.embed == "all":
         _refuse_with("--embed all", args, ("plot", "html", "embedding", "save_embedding"))
     options.check_outputs([args.output, args.html, args.plot, args.save_embedding], [args.file, args.embed])
+    options.check_outputs([args.output, args.html, args.plot], [args.embedding])  # it may be saved over itself
+    if args.embed not in (None, "all"):
+        from isingc.hardware import as_target
+
+        args.embed = as_target(args.embed)
+    if args.output:
+        from isingc.exports import writer_for
+
+        writer_for(args.output)  # refuses an unknown format before the work of compiling
 
 
 def _refuse_with(option: str, args: argparse.Namespace, names: tuple[str, ...]) -> None:

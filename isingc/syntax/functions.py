@@ -2,11 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from isingc.errors import ModelError
+from isingc.interop import network as import_network
 from isingc.model.builtins import BUILTINS, const
 from isingc.model.expr import Expr, whole_number
 from isingc.syntax.data import load_array
@@ -23,7 +23,7 @@ def functions(folder: Path) -> dict[str, Function]:
 
     def network(path: Value, **options: Value) -> Any:
         plain = {name: option.value if isinstance(option, Expr) else option for name, option in options.items()}
-        return import_module("isingc.interop").network(folder / _text(path, "a path"), **plain)
+        return import_network(folder / _text(path, "a path"), **plain)
 
     return BUILTINS | {"len": _len, "range": _range, "load": load, "network": network}
 

@@ -5,13 +5,13 @@ import os
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from isingc.errors import InputError, IsingcError, LimitError
 from isingc.files import PathLike, read_text
+from isingc.interop import load_lp
 from isingc.model.builtins import const
 from isingc.model.context import current_location, placed_at
 from isingc.model.expr import Expr
@@ -39,13 +39,16 @@ def parse(text: str, consts: Mapping[str, Any] | None = None, *, file: PathLike 
 
 
 def load(path: PathLike, consts: Mapping[str, Any] | None = None) -> Model:
-    """The model in a `.qnn` or `.lp` file. `consts` replaces a program's constants, by name."""
+    """The model in a `.qnn` or `.lp` file.
+
+    `consts` replaces a program's constants, by name. An LP file has one: `step`, the grid of its continuous variables.
+    """
     if Path(path).suffix.lower() != ".lp":
         return parse(read_text(path), consts, file=path)
-    if consts:
-        raise InputError(f"{path} has no constant `{next(iter(consts))}`: LP files have none")
-    model: Model = import_module("isingc.interop").load_lp(path)
-    return model
+    options = dict(consts or {})
+    if unknown := [name for name in options if name != "step"]:
+        raise InputError(f"{path} has no constant `{unknown[0]}`", hint="an LP file has only `step`")
+    return load_lp(path, **options)
 
 
 def parse_constant(text: str, origin: str) -> Expr | str:

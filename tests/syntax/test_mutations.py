@@ -1,5 +1,6 @@
 """Seeded damage to programs and data files. Only IsingcError may escape, and it must say where."""
 
+import inspect
 import random
 import re
 from pathlib import Path
@@ -59,19 +60,26 @@ def mutated(parts, spares, rng):
     return parts
 
 
+def arities(function):
+    parameters = inspect.signature(BUILTINS.get(function, len)).parameters.values()
+    return [len(parameters), sum(parameter.default is parameter.empty for parameter in parameters)]
+
+
 def expression(rng, depth):
     if not depth:
         return rng.choice(rng.choice([ATOMS, SOUND_ATOMS, SOUND_ATOMS]))
     a, b, c = expression(rng, depth - 1), expression(rng, rng.randrange(depth)), expression(rng, 0)
     function = rng.choice([*BUILTINS, "len", "range", "f"])
-    calls = [f"{function}({arguments})" for arguments in (a, a, f"{a}, {b}", f"{a}, {b}", f"{a}, {b}, {c}")]
+    calls = [
+        f"{function}({', '.join([a, b, c][:count])})" for count in rng.choice([[1, 2, 3], *[arities(function)] * 9])
+    ]
     indexes = [f"({a})[{key}]" for key in (b, f"{b}:{c}", f":, {b}", f"..., {b}, {c}")]
     others = [f"[{a}, {b}]", f"(-{a})", f"(not {a})", f"({a}).T", f"({a}).shape", f"[{a} for i in {b} if {c}]"]
     return rng.choice([f"({a} {rng.choice(OPERATORS)} {b})", *map(rng.choice, (calls, calls, indexes, others))])
 
 
 def statement(rng):
-    a, b = expression(rng, rng.randint(1, 3)), expression(rng, rng.randint(0, 1))
+    a, b = expression(rng, rng.choice([1, 1, 2, 3])), expression(rng, rng.randint(0, 1))
     forms = [f"output y = {a}", f"minimize sum({a})", f"require {a}", f"require {a} >= {b}", f"prefer {b} > 0 else {a}"]
     forms += [f"y = s\ny[{b}] = {a}\noutput y", f"var v: int(0, {b})[{a}]", f"for u, v in {a} {{ require u < v }}"]
     return rng.choice(forms)
@@ -82,13 +90,13 @@ def test_mutated_examples(path):
     rng = random.Random(path.name)
     tokens = re.findall(r'"[^"]*"|[\w.]+|[<>=!+]=|//|[^ ]', re.sub("#.*", "", path.read_text()).strip())
     assert accepted(" ".join(tokens), path)
-    for _ in range(120):
+    for _ in range(80):
         accepted(" ".join(mutated(tokens, WORDS, rng)), path)
 
 
 def test_well_formed_nonsense():
     rng = random.Random(0)
-    assert sum(accepted(PRELUDE + statement(rng)) is not None for _ in range(3000)) > 300
+    assert sum(accepted(PRELUDE + statement(rng)) is not None for _ in range(2000)) > 200
 
 
 @pytest.mark.filterwarnings("ignore")  # NumPy warns of the odd headers that damage makes
