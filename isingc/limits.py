@@ -34,3 +34,6 @@ MAX_TABU_VARIABLES = 5_000  # it holds a dense matrix
 MAX_EXACT_VARIABLES = 2_000
 MAX_EXACT_WIDTH = 22  # of the tree decomposition; each one more doubles the memory
 MAX_SAVED_BYTES = 2**31  # of a saved model, unpacked
+
+MAX_ENUMERATED_BITS = 22  # of a BQM whose every state `verify` lists
+MAX_TRUTH_TABLE_ROWS = 2**20
