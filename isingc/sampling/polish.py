@@ -63,8 +63,9 @@ def polish(
         tried += steps * plan.walkers
         hits = best.hits(best.take(best.ranking()[0, :1]))
         settled_rounds = settled_rounds + 1 if hits.any() and leader.hits(best.take(hits))[0] else 0
-        is_agreed = hits.mean() >= 1 / 2 and settled_rounds >= 3
-        if is_agreed or (number and tried > _COVERAGE * space) or (hits.any() and not scorer.program.objective):
+        # Stop once the answer has stood for a while, if most starts share it or the budget is too small to better it.
+        is_settled = settled_rounds >= 3 and (hits.mean() >= 1 / 2 or sum(plan.steps) < len(counts))
+        if is_settled or (number and tried > _COVERAGE * space) or (hits.any() and not scorer.program.objective):
             break
     return best
 
@@ -75,8 +76,8 @@ def _plan(scorer: Scorer, space: float, effort: float) -> Plan:
     per_step, per_walker = scorer.work(0) + _MOVE_OVERHEAD, scorer.elements + _MOVE_WORK * entries
     budget = WORK * effort
     steps = max(_FEWEST_STEPS, _STEPS_PER_ENTRY * entries) * math.sqrt(effort)
-    # With fewer walkers than this, most of the time would go in calling the ops.
-    walkers = max((budget / steps - per_step) / per_walker, per_step / per_walker, 2)
+    # Calling the ops costs the same for any batch, so with very few walkers a step would be no cheaper.
+    walkers = max((budget / steps - per_step) / per_walker, per_step / per_walker / 4, 2)
     walkers = math.ceil(min(walkers, _MOST_WALKERS * math.sqrt(effort), max(space, _ENOUGH_WALKERS)))
     steps = min(steps, budget / (per_step + per_walker * walkers))
     rounds = [int(steps * 2**number / (2**_ROUNDS - 1)) for number in range(_ROUNDS)]

@@ -12,10 +12,11 @@ from isingc.ir.program import Program
 from isingc.sampling.shortfall import Shortfall
 
 _TYPICAL_BATCH = 32
-_ELEMENTS_PER_PASS = 2**22
+_ELEMENTS_PER_PASS = 2**24
 _OP_OVERHEAD = 4_000  # calling an op costs about as much as this many elements
 _BIG_NUMBER_COST = 40  # of an element held as a Python integer
 _PRODUCTS_PER_ELEMENT = 16  # that BLAS does in the time of one element
+_DISTANCE_COST = 6  # array operations for each distance, with its share of pricing the misses
 _LEAST_MISS = 0.1
 _ROUNDING = 2.0**-48
 
@@ -36,8 +37,9 @@ class Scorer:
         self._shortfall = Shortfall(program, typical)
         self._kept = {*program.roots, *self._shortfall.inputs}
         unknown = [op for op in program.ops if not op.is_constant]
-        self._overhead = _OP_OVERHEAD * (len(unknown) + 1)
-        self.elements = 1 + sum(
+        self._overhead = _OP_OVERHEAD * (len(unknown) + _DISTANCE_COST * len(self._shortfall.sizes) + 1)
+        self.elements = 1 + _DISTANCE_COST * sum(self._shortfall.sizes)
+        self.elements += sum(
             (op.size + sum(each.size for each in op.operands) // _PRODUCTS_PER_ELEMENT)
             * (_BIG_NUMBER_COST if typical[op].data.dtype == object else 1)
             for op in unknown
@@ -45,7 +47,7 @@ class Scorer:
 
     def work(self, batch: int) -> int:
         """The cost of scoring a batch, in array elements: the unit of every budget."""
-        return self._overhead + self.elements * batch
+        return self._overhead * (1 + self.elements * batch // _ELEMENTS_PER_PASS) + self.elements * batch
 
     def __call__(self, levels: Array) -> Scores:
         passes = -(-self.elements * levels.shape[1] // _ELEMENTS_PER_PASS)

@@ -35,6 +35,8 @@ class Shortfall:
         self._spreads = {op: _spread(typical[op.operands[0]]) for op in leaves if _has_gap(op)}
         self.inputs = {op.operands[0] if op in self._spreads else op for op in leaves}
         """The ops whose values `measure` reads."""
+        self.sizes = [self._options[op].data.size for op in self._order]
+        """How many distances each step of `measure` works out for one assignment."""
 
     def _plan(self, op: Op, typical: Values, is_required: bool) -> None:
         below = _transparent_operands(op)
