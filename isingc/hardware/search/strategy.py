@@ -8,6 +8,7 @@ import numpy as np
 
 from isingc.hardware.graphs import Graph, chains_of
 from isingc.hardware.search import tries
+from isingc.hardware.search.bounds import widest_front
 from isingc.hardware.search.ocean import busclique_suits, by_busclique, by_minorminer
 from isingc.hardware.search.placer import round_work
 from isingc.hardware.search.problem import Found, Problem
@@ -38,7 +39,9 @@ class Strategy:
         spares = [self._runner.start(spare) for spare in self._spares()]
         found, near_misses = (self._small(), []) if self._is_small else self._placed()
         clique = self._clique(found)
-        mined = [] if found else self._mended(near_misses) or self._mined()
+        mined = [] if found else self._mended(near_misses)
+        if not (found or mined) and (near_misses or not self._placer_has_last_word()):
+            mined = self._mined()
         found = found + mined + clique + self._shortened(mined + clique) or self._runner.gather(spares)
         most = min((result.qubits for result in clique), default=math.inf)
         return min((result for result in found if result.qubits <= most), key=self._rank, default=None)
@@ -74,6 +77,19 @@ class Strategy:
             near_misses += results
         return [], near_misses
 
+    def _placer_has_last_word(self) -> bool:
+        """Whether a model that the placer is far from fitting would only make minorminer fail too, after minutes.
+
+        minorminer has a chance if the model is small or sparse, if one cross is too little for a variable's couplers,
+        or if dead qubits leave few straight runs. A higher effort asks it in any case.
+        """
+        source, chip, lattice = self._problem
+        if not (lattice and self._can_anneal and (flawless := self._target.flawless)) or self._effort > 1:
+            return False
+        is_large_and_dense = source.size > max(1000, 4 * source.order)
+        has_hub = source.degrees.max() > 1.5 * widest_front(lattice)
+        return is_large_and_dense and not has_hub and chip.order > 0.9 * flawless.couplers.order
+
     def _shortened(self, found: list[Found]) -> list[Found]:
         if not (self._can_anneal and found):
             return []
@@ -97,7 +113,7 @@ class Strategy:
         return [result._replace(method="placer, minorminer") for result in found]
 
     def _mined(self) -> list[Found]:
-        """Restarts are cheap on a small model. On a large one that the placer gave up on, they take minutes to fail."""
+        """Restarts are cheap on a small model. On a large one that the placer gave up on, they take long to fail."""
         restarts = int(np.clip(3000 / self._problem.source.size, 1, 10)) if self._problem.lattice else 5
         return self._runner.run(self._miner(self._seed(), tries=restarts) for _ in range(self._tries))
 
