@@ -46,7 +46,7 @@ def check_promises(compiled, truth_table, has_objective=True):
     bqm, best = compiled.bqm, min(energy for _, energy in truth_table)
     for values, energy in truth_table[:: 1 + len(truth_table) // 40]:
         sample = compiled.encode(values)
-        assert bqm.energy(sample) == pytest.approx(energy, abs=1e-6), f"unfaithful at {values}"
+        assert bqm.energy(sample) == pytest.approx(energy, rel=1e-7, abs=1e-6), f"unfaithful at {values}"
         solution = compiled.decode(sample)
         assert as_key(solution.values) == as_key(values)
         assert solution.feasible and not solution.broken

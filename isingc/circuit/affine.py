@@ -237,7 +237,7 @@ class Affine:
         return ends.data[:, 0], ends.data[:, 1]
 
     def divided(self, factors: Array) -> "Affine":
-        """Whole numbers: the numerators over one factor per row, which divides the coefficients. Constants round down."""
+        """The numerators over one factor per row, which divides its coefficients. Constants round down."""
         coef = Numbers(self.coef.data // np.repeat(factors, self.lengths)).narrowed()
         return Affine(self.indptr, self.cols, coef, Numbers(self.const.data // factors).narrowed())
 

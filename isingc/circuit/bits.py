@@ -86,7 +86,7 @@ class Bits:
         return np.concatenate(parts) if parts else np.zeros((0, 1), np.uint8)
 
     def add_budgets(self, sums: Affine, allowances: Array) -> None:
-        """Notes that no feasible state sets more than so many of each row's lone bits. The first budget on a bit wins."""
+        """No feasible state sets more than so many of each row's lone bits. The first budget on a bit wins."""
         free = self.budget[sums.cols] == 0
         self.budget[sums.cols[free][::-1]] = (len(self.allowances) + sums.rows[free])[::-1]
         self.allowances = np.concatenate([self.allowances, allowances])

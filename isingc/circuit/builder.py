@@ -16,6 +16,7 @@ from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.ir.program import Program
 
 MAX_FORM_PEAK = 2**40  # past this, a gate's form has no chance in float64, and sums of such could overflow int64
+WIDE_PEAK = 2**20  # past this, its square is at risk, so smaller weights are sought at any price
 _RECORDED_INPUT_TERMS = 4096
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from isingc.circuit import rounding
 from isingc.circuit.affine import Affine, runs
 from isingc.circuit.builder import Builder, Circuit, Options, TooWideError
-from isingc.circuit.constraints import constrain, demands, is_boolean, settled
+from isingc.circuit.constraints import constrain, demands, is_boolean
 from isingc.circuit.encodings import Encoded, level_forms
 from isingc.circuit.lookups import indicators, look_up
 from isingc.circuit.passes import without_dead_gates
 from isingc.circuit.products import factors_of, multiply
+from isingc.circuit.settling import settled
 from isingc.circuit.staircases import step_function
 from isingc.circuit.tabulating import frontier, tabulate
 from isingc.errors import LimitError

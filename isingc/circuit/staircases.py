@@ -6,7 +6,7 @@ import numpy as np
 
 from isingc.circuit import fitting
 from isingc.circuit.affine import Affine, alike, reduce_runs
-from isingc.circuit.builder import MAX_FORM_PEAK, Builder, narrow_enough
+from isingc.circuit.builder import WIDE_PEAK, Builder, narrow_enough
 from isingc.circuit.gates import Staircase
 from isingc.circuit.reach import States, distinct_columns
 from isingc.circuit.sums import around_count, split
@@ -122,7 +122,7 @@ def _plain_walls(builder: Builder, normal: Normal) -> Affine:
 
 
 def _halved(normal: Normal) -> Normal:
-    """With one cut c and one odd coefficient, `(form - c) // 2` is affine too, and has the same sign on half the span."""
+    """With one cut c and one odd coefficient, `(form - c) // 2` is affine too: the same sign, on half the span."""
     forms, cuts, lo, hi = normal
     if cuts.shape[1] > 1:
         return normal
@@ -200,7 +200,7 @@ def smallest_form(
     builder: Builder, form: Affine, states: States, values: Array, levels: Array, counted: Array
 ) -> tuple[Affine, Array]:
     """A form that orders the states into the same levels, with the `counted` levels narrow; and its values."""
-    is_needed = form.coef.narrowed().peak > MAX_FORM_PEAK // 2**20
+    is_needed = form.coef.narrowed().peak > WIDE_PEAK
     bits = states.bits if len(states.bits) <= _MOST_FITTED_BITS else form.cols
     seen = states.of(bits)
     distinct = distinct_columns(seen)[0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from isingc.circuit.affine import Affine
+from isingc.circuit.affine import Affine, offsets
 from isingc.errors import LimitError
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_COUPLERS
@@ -49,6 +49,8 @@ def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Q
     """The weighted sum of `left * right` over the rows, for `width` bits."""
     from scipy.sparse import csr_array
 
+    if not len(left):
+        return Quadratic(0, np.zeros(width), csr_array((width, width)))
     left_const, right_const = left.const.floats(), right.const.floats()
     a, b = left.matrix(width, left.coef.floats() * np.repeat(weights, left.lengths)), right.matrix(width)
     linear = a.T @ right_const + b.T @ (weights * left_const)
@@ -57,7 +59,11 @@ def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Q
         raise LimitError(f"a model may have at most {MAX_COUPLERS:,} couplers, and this may need {products // 2:,}")
     if width <= _MOST_DENSE_BITS and len(left) * width < min(products, 2**24) and products > width * width // 8:
         square = a.toarray().T @ b.toarray()  # few and wide rows: BLAS
-        diagonal, upper = square.diagonal(), csr_array(np.triu(square + square.T, 1))
+        diagonal, places = square.diagonal().copy(), np.arange(width, dtype=np.int32)
+        square += square.T
+        is_upper = (square != 0) & (places[:, None] < places)
+        indptr = offsets(np.count_nonzero(is_upper, axis=1)).astype(np.int32)
+        upper = csr_array((square[is_upper], np.broadcast_to(places, square.shape)[is_upper], indptr), square.shape)
     else:
         # Converting to the other layout sorts the indexes, in linear time.
         transposed = (b.T.tocsr() @ a).T.tocsr()
@@ -74,7 +80,11 @@ def as_bqm(quadratic: Quadratic, bits: Array, labels: list[str], den: int) -> An
 
     upper, place = quadratic.upper, np.zeros(len(quadratic.linear), np.int32)
     place[bits] = np.arange(len(bits))
-    couplers = np.repeat(place, np.diff(upper.indptr)), place[upper.indices], upper.data / den
+    couplers = (
+        np.repeat(place, np.diff(upper.indptr)),
+        place[upper.indices],
+        upper.data if den == 1 else upper.data / den,
+    )
     return dimod.BinaryQuadraticModel.from_numpy_vectors(
         quadratic.linear[bits] / den, couplers, quadratic.offset / den, "BINARY", variable_order=labels
     )

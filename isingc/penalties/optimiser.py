@@ -42,6 +42,11 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
     if is_small:
         quick = _cheapest_encodings(program, quick, encodings)
     draft = _draft(program, replace(quick, search_work=_SEARCH_WORK))
+    if is_small and any(origin.kind in ("sum", "count") for origin in draft.circuit.pool.origins):
+        # Each sum was judged alone, but sums over the same bits share their couplers if all stay whole.
+        with suppress(LimitError, PrecisionError):
+            whole = _draft(program, replace(quick, search_work=_SEARCH_WORK, for_size=False))
+            draft = min(whole, draft, key=estimated_qubits)
     if is_small and may_walk and draft.circuit.gates:
         machine = as_machine(draft.circuit, len(draft.bits))
         if machine:

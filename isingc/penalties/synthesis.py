@@ -77,7 +77,7 @@ class Synthesiser:
 
     def gadgets(self, batch: Staircase | Constraint) -> tuple[list[Gadget], Staircase | Constraint | None]:
         """Gadgets for some of the items, and the items that are left."""
-        if self._work <= 0 or len(batch) > _MOST_ITEMS:
+        if self._work <= 0 or len(batch) > _MOST_ITEMS or batch.inputs.lengths.min() > _MOST_BITS:
             return [], batch
         found = [self._gadget(batch.take(np.array([item]))) for item in range(len(batch))]
         rest = np.flatnonzero([gadget is None for gadget in found])
