@@ -1,7 +1,7 @@
 """What `Model.compile` returns. Each method loads its part of the package when it is first used."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Real
@@ -18,6 +18,8 @@ from isingc.penalties.readout import readout_of
 
 if TYPE_CHECKING:
     from isingc.report import ChipReport, Report
+    from isingc.sampling import Result
+    from isingc.verify import Verification
 
 
 class Compiled(Artifact):
@@ -27,13 +29,13 @@ class Compiled(Artifact):
 
         return build_report(self)
 
-    def verify(self, **options: Any) -> Any:
+    def verify(self, *, method: str | None = None, seed: int = 0) -> "Verification":
         """Compares the BQM's ground states with the program's truth table."""
         from isingc.verify import verify
 
-        return verify(self, **options)
+        return verify(self, method=method, seed=seed)
 
-    def solve(self, **options: Any) -> Any:
+    def solve(self, **options: Any) -> "Result":
         """Samples, decodes, repairs and polishes."""
         from isingc.sampling import solve
 
@@ -50,7 +52,8 @@ class Compiled(Artifact):
                 raise
             raise EmbeddingError(f"{error.message}\n{self.report.costliest_lines()}", hint=error.hint) from None
         parts = {each.name: getattr(embedding, each.name) for each in fields(embedding)}
-        return Embedded(**parts | {"report": build_chip_report(self, self.report, embedding)}, compiled=self)
+        parts["report"] = build_chip_report(self, self.report, embedding)
+        return Embedded(**parts, compiled=self)
 
     def save(self, path: PathLike) -> None:
         """Writes the format that the extension names."""
@@ -58,7 +61,13 @@ class Compiled(Artifact):
 
         save(self, path)
 
-    def to_pennylane(self) -> Any:
+    def html(self, path: PathLike) -> None:
+        """Writes the report as a web page, with the source annotated by cost."""
+        from isingc.report.page import write_page
+
+        write_page(path, self.report)
+
+    def to_pennylane(self) -> tuple[Any, list[Hashable]]:
         """The cost Hamiltonian and its wire order."""
         from isingc.gate_model import cost_hamiltonian
 
@@ -90,9 +99,21 @@ class Embedded(Embedding):
     report: "ChipReport"
     compiled: Compiled = field(repr=False, kw_only=True)
 
-    def solve(self, **options: Any) -> Any:
+    def solve(self, **options: Any) -> "Result":
         """Samples the physical model, and unembeds."""
         return self.compiled.solve(embedding=self, **options)
+
+    def plot(self, path: PathLike, *, by: str = "line", whole_chip: bool = False) -> None:
+        """Draws the chains to a .png, .svg or .pdf file, coloured by the `line` or the `cell` that made each."""
+        from isingc.report.picture import chip_figure, save_figure
+
+        save_figure(chip_figure(self.compiled.report, self, by, whole_chip), path)
+
+    def html(self, path: PathLike) -> None:
+        """Writes the page of `Compiled.html`, with the chip and the lengths of its chains."""
+        from isingc.report.page import write_page
+
+        write_page(path, self.compiled.report, self)
 
 
 def compile_program(

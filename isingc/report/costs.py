@@ -30,6 +30,11 @@ class Cost:
         return self.declared + self.ancillas
 
     @property
+    def size(self) -> int:
+        """What lines are ranked by."""
+        return self.bits + self.couplers
+
+    @property
     def gadget_list(self) -> str:
         return ", ".join(f"{count:,} {kind}" if count else kind for kind, count in self.gadgets.items())
 

@@ -103,13 +103,13 @@ class Report:
         lines = [(text.place(loc), *_figures(cost), text.excerpt(loc)) for loc, cost in self.lines.items()]
         tables = [text.table(lines, ("line", *_FIGURES, "gadgets", "source"), len(_FIGURES))]
         if any(self.cells):
-            cells = [(name or "(outside cells)", *_figures(cost)) for name, cost in self.cells.items()]
+            cells = [(name or text.NO_CELL, *_figures(cost)) for name, cost in self.cells.items()]
             tables.append(text.table(cells, ("cell", *_FIGURES, "gadgets"), len(_FIGURES)))
         return "\n\n".join(tables)
 
     def costliest_lines(self, count: int = 5) -> str:
         """Where to start, when a model has to shrink."""
-        ranked = sorted(self.lines.items(), key=lambda line: -line[1].bits - line[1].couplers)[:count]
+        ranked = sorted(self.lines.items(), key=lambda line: -line[1].size)[:count]
         rows = [
             (text.place(loc), text.counted(cost.bits, "bit"), text.counted(cost.couplers, "coupler"), text.excerpt(loc))
             for loc, cost in ranked

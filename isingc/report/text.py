@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from isingc.errors import Location
 
+NO_CELL = "(outside cells)"
+
 _SOURCE_WIDTH = 56
 
 
