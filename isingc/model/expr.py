@@ -26,7 +26,7 @@ def as_op(value: Any) -> Op:
     if isinstance(value, range):
         check_shape((max(0, -((value.start - value.stop) // value.step)),))
         is_small = max(abs(value.start), abs(value.stop), abs(value.step)) < FLOAT64_EXACT
-        value = np.arange(value.start, value.stop, value.step, np.int64) if is_small else list(value)
+        value = value.start + value.step * np.arange(len(value)) if is_small else list(value)
     elif isinstance(value, Iterator):
         value = list(value)
     elif isinstance(value, np.ndarray) and value.dtype == object:

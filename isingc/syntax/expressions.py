@@ -18,7 +18,19 @@ from isingc.syntax.functions import called, functions
 from isingc.syntax.scope import Scope
 from isingc.syntax.source import Source
 from isingc.syntax.tree import Node
-from isingc.syntax.values import OPERATORS, Draft, Key, Value, folded, indexed, is_element, is_scalar, rows, stored
+from isingc.syntax.values import (
+    OPERATORS,
+    Draft,
+    Key,
+    Value,
+    folded,
+    indexed,
+    is_element,
+    is_scalar,
+    plain,
+    rows,
+    stored,
+)
 
 _PLAIN = (int, float)
 
@@ -233,7 +245,7 @@ class Evaluator:
         arguments = self.values(node.arguments)
         keywords = {keyword: self.value(value) for keyword, value in node.keywords.items()}
         self.point_at(node.at)
-        return self.counted(called(name, function, arguments, keywords))
+        return plain(self.counted(called(name, function, arguments, keywords)))
 
     def _call_for_value(self, node: tree.Call) -> Value:
         result = self.call(node)

@@ -49,6 +49,10 @@ def _range(start: Value, stop: Value = None, step: Value = 1) -> range:
 def called(name: str, function: Function, arguments: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
     try:
         return function(*arguments, **keywords)
+    except ModelError as error:
+        if name in ("min", "max") and len(arguments) == 2:
+            error.hint = f"its second argument is an axis; to compare two values, use `{name}imum(a, b)`"
+        raise
     except TypeError:
         signature = inspect.signature(function)
         try:

@@ -17,7 +17,7 @@ from isingc.syntax.functions import wrong_arguments
 from isingc.syntax.scope import Scope
 from isingc.syntax.source import Source
 from isingc.syntax.tree import Node
-from isingc.syntax.values import Draft, Key, Value, assigned, is_element, is_scalar, stored
+from isingc.syntax.values import Draft, Key, Value, assigned, is_element, is_scalar, plain, stored
 
 _TYPES = {"bit": [], "spin": [], "int": ["lo", "hi"], "real": ["lo", "hi", "step"], "choice": ["n"]}
 
@@ -72,7 +72,7 @@ class Runner(Evaluator):
             if not array.is_constant:
                 hint = f"without `const`, `{node.name} = ...` names any value"
                 raise ModelError(f"the constant `{node.name}` depends on a variable", hint=hint)
-            value = array if is_replaced or type(value) is not float else value
+            value = plain(Expr(array.op))
         self.scope.declare(node.name, value, "constant", node.at.line)
 
     def _var(self, node: tree.Var) -> None:

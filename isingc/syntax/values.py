@@ -91,6 +91,12 @@ def plain_data(array: Expr) -> Array | None:
     return value.data[..., 0] if value.is_exact and value.den == 1 else None
 
 
+def plain(value: Value) -> Value:
+    """A constant scalar as a Python number if one can stand for it, so that arithmetic on it stays quick."""
+    data = plain_data(value) if type(value) is Expr and not value.is_deferred and not value.shape else None
+    return value if data is None else tidy(data.item())
+
+
 def rows(value: Value) -> Sequence[Value]:
     """What a loop or an unpacking goes through."""
     if type(value) in (range, tuple):

@@ -89,6 +89,7 @@ def test_syntax_errors(marked, advice):
         ("¦a = [[1, 2], [3]]", "one shape"),
         ("a = ¦log(0)", "undefined"),
         ("a = 1 ¦% 0", "division by zero"),
+        ("a = ¦max(x[0], x[1])", "`maximum(a, b)`"),
         ("a = ¦max([])", "empty"),
         ("var s: spin[2]\na = s[0] ¦and s[1]", "XNOR is `a * b`"),
         ("minimize x[0]\n¦maximize x[1]", "already an objective"),

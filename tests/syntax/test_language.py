@@ -192,6 +192,13 @@ def test_long_sums_become_a_few_ops(objective):
     assert len(model.program.ops) < 20
 
 
+def test_indexes_from_replaced_constants_and_calls_stay_batched():
+    text = "const n = 1\nvar x: bit[n]\nminimize sum(x[i] * x[abs(i - 3) % n] for i in range(n))"
+    model = ic.parse(text, consts={"n": ic.const(100)})
+    assert model.evaluate({"x": [1] * 4 + [0] * 96}).objective == 4
+    assert len(model.program.ops) < 10
+
+
 def test_a_list_of_mixed_scalars_keeps_its_order():
     items = "[x[0], 2, 0.5 * x[1], x[0] * x[1], x[0] + 1, 0.1, x[1], -x[0], x[0] > 3, 3 * x[0] * x[1]]"
     assert value(items, "var x: int(0, 9)[2]", x=[4, 7]) == [4, 2, 3.5, 28, 5, 0.1, 7, -4, 1, 84]
