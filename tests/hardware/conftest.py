@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from minorminer.utils.diagnostic import verify_embedding
 
+from isingc.hardware.search import strategy
+
 
 @pytest.fixture(scope="session")
 def model_of():
@@ -42,3 +44,9 @@ def damaged():
         return graph
 
     return damage
+
+
+@pytest.fixture
+def anneal_small_models(monkeypatch):
+    """Lets tests reach the annealers with models that take them only a moment."""
+    monkeypatch.setattr(strategy, "SMALL_MODEL", 32)

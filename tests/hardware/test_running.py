@@ -20,7 +20,7 @@ CHIP = "pegasus:4"
 
 @pytest.fixture(scope="module")
 def model(model_of):
-    return model_of(nx.gnp_random_graph(24, 0.35, seed=0))
+    return model_of(nx.gnp_random_graph(26, 0.7, seed=0))
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_the_progress_bar(model, capsys):
 
 
 def test_a_timeout_ends_a_search_of_many_minutes(model_of, chains, checked):
-    bqm = model_of(nx.gnp_random_graph(40, 0.2, seed=0))
+    bqm = model_of(nx.gnp_random_graph(40, 0.3, seed=0))
     try:
         assert checked(embed(bqm, "pegasus:8", effort=1000, timeout=0.7)).variables == 40
     except EmbeddingError as error:  # on a very busy machine
@@ -105,7 +105,7 @@ def test_a_small_model_does_not_import_numba():
     script = """
 import sys, dimod
 from isingc.hardware import embed
-assert embed(dimod.generators.ran_r(1, 8), "chimera:4").report.qubits <= 24
+assert embed(dimod.generators.ran_r(1, 16), "chimera:4").report.qubits <= 80
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -18,10 +18,20 @@ from isingc.hardware.search.strategy import Strategy
 from isingc.hardware.search.tracks import dead_couplers
 
 CHIPS = ["chimera:10", "pegasus:6", "zephyr:4"]
+pytestmark = pytest.mark.usefixtures("anneal_small_models")
 
 
 def overlapping_cliques(count, size=8, step=4):
     return nx.compose_all(nx.complete_graph(range(step * n, step * n + size)) for n in range(count))
+
+
+def stretched_clique(size):
+    """Some edges have a variable in their middle, which hides the clique from a count of degrees."""
+    graph = nx.complete_graph(size)
+    for u, v in nx.cycle_graph(size).edges:
+        graph.remove_edge(u, v)
+        nx.add_path(graph, [u, (u, v), v])
+    return graph
 
 
 def problem_of(bqm, chip):
@@ -131,7 +141,7 @@ def test_models_without_couplers(checked):
         (nx.complete_graph(150), "chimera", "at least 5,550 qubits"),
         (nx.complete_graph(80), "chimera", "too densely coupled"),
         (nx.complete_graph(4), nx.star_graph(5), "at least 6 couplers"),
-        (nx.gnp_random_graph(112, 0.55, seed=0), "chimera", "too densely coupled"),
+        (stretched_clique(73), "chimera", "too densely coupled"),
     ],
 )
 def test_what_plainly_cannot_fit_is_refused_with_the_reason(graph, chip, reason, model_of):

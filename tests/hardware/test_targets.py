@@ -52,6 +52,7 @@ def test_a_structured_sampler_accepts_the_physical_model(model_of):
         ("zephyr", 2, {"coordinates": True}),
     ],
 )
+@pytest.mark.usefixtures("anneal_small_models")
 def test_dwave_networkx_graphs(family, size, options, model_of, checked):
     with warnings.catch_warnings(action="ignore"):
         graph = getattr(pytest.importorskip("dwave_networkx"), f"{family}_graph")(size, **options)

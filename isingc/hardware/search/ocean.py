@@ -10,14 +10,12 @@ from isingc.hardware.lattice import Lattice
 from isingc.hardware.search.bounds import widest_front
 from isingc.hardware.search.problem import Clock, Found, Problem
 
-_WINDOW = 256  # qubits, at the least
-
 
 def by_minorminer(problem: Problem, seed: int, clock: Clock, *, window: bool = False, **options: Any) -> Found | None:
     """With `window`, on a part of the chip that should be ample, which saves most of the time for a small model."""
     import minorminer
 
-    ample = _WINDOW + 4 * problem.source.size + 2 * problem.source.order
+    ample = 64 + 4 * problem.fewest_qubits()
     qubits = _ball(problem.chip, ample) if window and ample < problem.chip.order else np.arange(problem.chip.order)
     chains = minorminer.find_embedding(
         _edge_list(problem.source),

@@ -17,7 +17,7 @@ from isingc.hardware.search.shortener import MOST_CELLS
 from isingc.hardware.search.starts import two_sides
 from isingc.hardware.targets import Target
 
-SMALL_MODEL = 64
+SMALL_MODEL = 200
 """At an effort of 1 or less, a model with at most this many couplers is left to Ocean, and numba is never imported."""
 
 _LEAST_ROUND_WORK = 2000  # a smaller model is annealed for longer, since that still takes only a moment
@@ -42,7 +42,8 @@ class Strategy:
         mined = [] if found else self._mended(near_misses)
         if not (found or mined) and (near_misses or not self._placer_has_last_word()):
             mined = self._mined()
-        found = found + mined + clique + self._shortened(mined + clique) or self._runner.gather(spares)
+        shorter = self._trimmed(clique) if self._is_small else self._shortened(mined + clique)
+        found = found + mined + clique + shorter or self._runner.gather(spares)
         most = min((result.qubits for result in clique), default=math.inf)
         return min((result for result in found if result.qubits <= most), key=self._rank, default=None)
 
@@ -55,7 +56,7 @@ class Strategy:
     def _small(self) -> list[Found]:
         found: list[Found] = []
         fewest = self._problem.fewest_qubits()
-        for _ in range(math.ceil(self._effort * np.clip(400 / self._problem.source.size, 2, 12))):
+        for _ in range(math.ceil(self._effort * min(1200 / self._problem.source.size, 16))):
             found += self._runner.run([Try(partial(by_minorminer, self._problem, self._seed(), window=True), "here")])
             if not found or found[-1].qubits == fewest:
                 break
@@ -107,10 +108,18 @@ class Strategy:
 
     def _mended(self, near_misses: list[Found]) -> list[Found]:
         """minorminer lets chains overlap while it reroutes them, which gets it through a crowded chip."""
-        chains = (dict(enumerate(chains_of(miss.owners, self._problem.source.order))) for miss in near_misses)
-        starts = ({variable: chain for variable, chain in start.items() if chain} for start in chains)
-        found = self._runner.run(self._miner(self._seed(), initial_chains=start, tries=1) for start in starts)
+        misses = (self._chains(miss) for miss in near_misses)
+        found = self._runner.run(self._miner(self._seed(), initial_chains=chains, tries=1) for chains in misses)
         return [result._replace(method="placer, minorminer") for result in found]
+
+    def _trimmed(self, cliques: list[Found]) -> list[Found]:
+        trim = partial(by_minorminer, self._problem, self._seed(), skip_initialization=True)
+        found = self._runner.run(Try(partial(trim, initial_chains=self._chains(clique)), "here") for clique in cliques)
+        return [result._replace(method="busclique, minorminer") for result in found]
+
+    def _chains(self, found: Found) -> dict[int, list[int]]:
+        chains = chains_of(found.owners, self._problem.source.order)
+        return {variable: chain for variable, chain in enumerate(chains) if chain}
 
     def _mined(self) -> list[Found]:
         """Restarts are cheap on a small model. On a large one that the placer gave up on, they take long to fail."""
