@@ -1,8 +1,8 @@
 """The baseline: a QUBO as a careful person writes it by hand.
 
-Categories are one-hot. A comparison is a squared equation with a binary number whose top bit is the answer (after Singh,
-Saeedi and Zhang, arXiv 2602.13536). Decided comparisons are folded, common factors are divided out, and every penalty
-gets one weight: the objective's range plus 1.
+Categories are one-hot. A comparison is a squared equation with a binary number whose top bit is the answer (after
+Singh, Saeedi and Zhang, arXiv 2602.13536). Decided comparisons are folded, common factors are divided out, and every
+penalty gets one weight: the objective's range plus 1.
 
 A linear form is a NumPy vector: its constant, then a coefficient for each bit that the model may come to have.
 """

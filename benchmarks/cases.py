@@ -1,4 +1,4 @@
-"""Seeded families of problems. Each case has a model, the hand-written baseline, and an optimum found without isingc."""
+"""Seeded families of problems. A case has a model, the hand-written baseline, and an optimum found without isingc."""
 
 import itertools
 import math
@@ -33,7 +33,7 @@ def highest_score(start: Hashable, step: Step, tokens: int, steps: int) -> float
 
 
 def thesis_decoder(tokens: int, steps: int, seed: int) -> Case:
-    """Muroya Lei's decoder (2021), without the constant 1 in its score. The state is the last token; -1 at the start."""
+    """Muroya Lei's decoder (2021), without the constant 1 in its score. The state is the last token, or -1."""
     rng = np.random.default_rng([seed, 1])
     weights, bias = rng.integers(-10_000, 10_001, (tokens, tokens)), rng.integers(-10_000, 10_001, tokens)
     inputs = np.vstack([2 * np.eye(tokens, dtype=int) - 1, rng.choice([-1, 1], tokens)])

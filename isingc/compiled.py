@@ -8,7 +8,6 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from isingc.artifact import Artifact
-from isingc.circuit.gates import Constraint
 from isingc.errors import EmbeddingError, InputError
 from isingc.files import PathLike
 from isingc.hardware import Embedding, embed
@@ -77,17 +76,21 @@ class Compiled(Artifact):
         """The same model with these weights on named constraints. Below the proved weight, soundness is lost."""
         lowering = self.internals
         draft, chosen = lowering.draft, lowering.weights.copy()
-        names = dict.fromkeys(condition.name for condition in self.program.requirements)
+        requirements = self.program.requirements
+        names = dict.fromkeys(name for each in requirements for name in (each.name, *(row for row, _ in each.rows)))
         for name, weight in weights.items():
             if name not in names:
-                raise InputError(f"there is no constraint `{name}`", hint=f"the constraints are: {', '.join(names)}")
+                raise InputError(
+                    f"there is no constraint `{name}`", hint=f"the constraints are: {', '.join([*names][:20])}"
+                )
             if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
                 raise InputError(f"the weight of `{name}` must be a number above 0, not {weight!r}")
             if draft.circuit.walk:
                 raise InputError("a state machine has no constraints to weight", hint="give `weights` to `compile`")
-            for gadget, start in zip(draft.gadgets, draft.starts, strict=False):
-                if isinstance(gadget.source, Constraint) and gadget.source.name == name:
-                    chosen[start : start + gadget.count] = float(weight) * draft.den
+            items = draft.items_of(name)
+            if not items:
+                raise InputError(f"`{name}` has no penalty of its own to weight: the rest of the model enforces it")
+            chosen[items] = float(weight) * draft.den
         lowering = replace(lowering, weights=chosen, overridden=(*lowering.overridden, *weights))
         return replace(self, bqm=lowering.bqm(), lowering=lowering)
 

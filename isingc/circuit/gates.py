@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class Batch:
         if len(items) == len(self):
             return self
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays = {name: part[items] for name, part in parts.items() if isinstance(part, np.ndarray)}
+        arrays: dict[str, Any] = {name: part[items] for name, part in parts.items() if isinstance(part, np.ndarray)}
         inputs = self.inputs[(items[:, None] * self.arity + np.arange(self.arity)).ravel()]
         return replace(self, inputs=inputs, **arrays)
 

@@ -11,7 +11,7 @@ from isingc.circuit.builder import Builder, Circuit, Options, TooWideError
 from isingc.circuit.constraints import constrain, demands, is_boolean
 from isingc.circuit.encodings import Encoded, level_forms
 from isingc.circuit.lookups import indicators, look_up
-from isingc.circuit.passes import without_dead_gates
+from isingc.circuit.passes import with_shared_slack, without_dead_gates
 from isingc.circuit.products import factors_of, multiply
 from isingc.circuit.settling import settled
 from isingc.circuit.staircases import step_function
@@ -58,7 +58,7 @@ def lower(program: Program, options: Options) -> Circuit:
         right=right,
         outputs=outputs,
     )
-    return without_dead_gates(circuit)
+    return with_shared_slack(without_dead_gates(circuit))
 
 
 def is_linear(op: Op) -> bool:
@@ -218,9 +218,10 @@ class Lowering:
         if width == 1:
             return forms
         if is_boolean(x):
-            cuts, limits = Numbers(np.full((op.size, 1), 1 if op.largest else width)), np.tile([0, width], (op.size, 1))
+            cuts = Numbers(np.full((op.size, 1), 1 if op.largest else width))
+            limits = Numbers(np.tile([0, width], (op.size, 1)))
             total = forms.summed_by(width, op.size)
-            return step_function(self.builder, total, cuts, np.arange(2), Numbers(limits), in_objective)
+            return step_function(self.builder, total, cuts, np.arange(2), limits, in_objective)
         if width > 2:
             limits = (_limits(x) * Numbers(sign))[:, ::sign]
             return rounding.maximum(self.builder, forms * sign, op.size, limits, False, in_objective) * sign

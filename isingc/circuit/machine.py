@@ -169,6 +169,8 @@ def _rebuilt(
 
     # A path has one edge at each step, so each step's least cost can move into the constant.
     floors = np.minimum.reduceat(cost, starts[:-1])
+    if (cost == floors[step]).all():  # under annealing, stray pieces of path shrink away only if edges cost something
+        floors -= circuit.objective_den or 1
     cost, const = cost - floors[step], objective[0].const.floats() + floors.sum()
     is_whole = circuit.objective_den is not None and max(cost.max(), abs(const[0])) < FLOAT64_EXACT
     den = circuit.objective_den or 1

@@ -20,7 +20,7 @@ class States(NamedTuple):
     values: Array
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return int(self.values.shape[1])
 
     def of(self, bits: Array) -> Array:
@@ -76,7 +76,7 @@ class Reach:
             others = states.values[:, columns]
             others[rows[:-1]], others[rows[-1]] = spelt(rest[None, columns], weights[None, :-1])[0], 1
             states = States(states.bits, np.hstack([states.values, others]))
-            if states.count > self.max_rows:
+            if states.size > self.max_rows:
                 return
         self.record(states, gate.bits.ravel())
 
@@ -104,7 +104,7 @@ class Reach:
             joined = _join(joined, table, max_rows)
             if joined is None:
                 return None
-            self.largest = max(self.largest, joined.count)
+            self.largest = max(self.largest, joined.size)
             joined = joined.projected(np.intersect1d(joined.bits, ahead))
         return joined
 
@@ -112,13 +112,11 @@ class Reach:
 def _join(left: States, right: States, max_rows: int) -> States | None:
     """Each pair of states that agree on the bits that both have."""
     if not len(left.bits):
-        return right if right.count <= max_rows else None
+        return right if right.size <= max_rows else None
     shared = np.intersect1d(left.bits, right.bits, assume_unique=True)
     kinds = distinct_columns(np.concatenate([left.of(shared), right.of(shared)], axis=1))[1]
-    order = np.argsort(kinds[left.count :], kind="stable")
-    starts, stops = (
-        np.searchsorted(kinds[left.count :][order], kinds[: left.count], side) for side in ("left", "right")
-    )
+    order = np.argsort(kinds[left.size :], kind="stable")
+    starts, stops = (np.searchsorted(kinds[left.size :][order], kinds[: left.size], side) for side in ("left", "right"))
     if (stops - starts).sum() > max_rows:
         return None
     values = [np.repeat(left.values, stops - starts, axis=1), right.values[:, order[runs(starts, stops - starts)]]]

@@ -26,8 +26,8 @@ def settled(builder: Builder, program: Program) -> list[Constraint]:
     result = []
     for batch in constraints:
         is_fitted = (batch.inputs.lengths <= _MOST_FITTED_TERMS) & (are_few or _is_wide(batch.inputs))
-        for row in np.flatnonzero(is_fitted):
-            result += _fitted(builder, program, batch.take(row[None]))
+        for row in np.argwhere(is_fitted):
+            result += _fitted(builder, program, batch.take(row))
         if not is_fitted.all():
             result.append(batch.take(np.flatnonzero(~is_fitted)))
     return [_sparse(builder, program, each) for each in result]

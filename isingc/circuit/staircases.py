@@ -211,7 +211,7 @@ def smallest_form(
         weights = fitting.separating_weights(np.ascontiguousarray(seen[:, distinct]), levels[distinct], counted)
         if weights is not None:
             fitted = weights @ seen
-            if _cost(fitted, levels, counted, np.count_nonzero(weights)) <= _cost(
+            if _cost(fitted, levels, counted, int(np.count_nonzero(weights))) <= _cost(
                 values, levels, counted, len(form.cols)
             ):
                 return Affine.weighted(bits[None], weights[None]), fitted

@@ -78,12 +78,12 @@ def tabulate(builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objec
         values: dict[Op, Numbers] = {}
         for source, rows, stop in zip(sources, read, np.cumsum([len(rows) for rows in read]), strict=True):
             (data, given), den = aligned(_flat_bounds(source)[:, :1], inputs[stop - len(rows) : stop])
-            data = np.repeat(data.astype(np.result_type(data, given)), states.count, axis=1)
+            data = np.repeat(data.astype(np.result_type(data, given)), states.size, axis=1)
             data[rows] = given
-            values[source] = Numbers(data, den).reshape(*source.shape, states.count)
+            values[source] = Numbers(data, den).reshape(*source.shape, states.size)
         run_ops(order, values)
         results = values[op].reshape(op.size, -1)[elements]
-        results = results.moved(lambda data: np.broadcast_to(data, (len(data), states.count)))  # noqa: B023
+        results = results.moved(lambda data: np.broadcast_to(data, (len(data), states.size)))  # noqa: B023
         parts.append((elements, _polynomials(builder, states, results, in_objective)))
     return Affine.assembled(parts)
 
@@ -122,7 +122,7 @@ def _states(builder: Builder, forms: Affine, limits: Numbers) -> tuple[Affine, S
     states = builder.reach.states(forms.cols, MAX_TABLE_ROWS)
     if states is not None:
         distinct = len({tuple(column) for column in forms.on(*states).data.T.tolist()})
-        if states.count <= max(32, 4 * distinct):
+        if states.size <= max(32, 4 * distinct):
             return forms, states
     stepped = []
     for row in range(len(forms)):
@@ -144,8 +144,8 @@ def _polynomials(builder: Builder, states: States, results: Numbers, in_objectiv
     pool, count = builder.pool, results.shape[0]
     groups = pool.groups_of(states.bits)
     sizes = pool.levels(groups).tolist()
-    if math.prod(sizes) == states.count:
-        order = np.empty(states.count, np.int64)
+    if math.prod(sizes) == states.size:
+        order = np.empty(states.size, np.int64)
         order[distinct_columns(pool.grid(groups))[0]] = distinct_columns(states.values)[0]
         return interpolate(builder, np.tile(groups, (count, 1)), results[:, order].reshape(count, *sizes), in_objective)
     rows = results.data.astype(object) if results.is_exact else results.data

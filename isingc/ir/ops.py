@@ -72,7 +72,7 @@ class Variable(Op):
 
     def at(self, levels: Array) -> Numbers:
         numbers = Numbers(levels, 1, self.count)
-        return numbers if (self.lo, self.step) == (0, 1) else numbers * Numbers.of(self.step) + Numbers.of(self.lo)
+        return numbers if self.lo == 0 and self.step == 1 else numbers * Numbers.of(self.step) + Numbers.of(self.lo)
 
     def bound(self, *operands: Numbers) -> Numbers:
         return self.at(np.array([0, self.count - 1])).moved(lambda data: np.broadcast_to(data, (*self.shape, 2)))

@@ -48,7 +48,7 @@ def solutions(
     batch, unspelt = levels.shape[1], levels < 0
     if not batch:
         return []
-    whole = ~unspelt.any(axis=0)
+    whole = np.asarray(~unspelt.any(axis=0))
     outcome = run(program, np.maximum(levels, 0))
     columns: dict[str, list[Any]] = {}
     for variable in program.variables:

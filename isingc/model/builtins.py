@@ -31,7 +31,8 @@ def const(value: Any) -> Expr:
 
 @builtin
 def xor(a: Any, b: Any) -> Expr:
-    return const(a) ^ b
+    result: Expr = const(a) ^ b
+    return result
 
 
 @builtin

@@ -53,10 +53,10 @@ class Peeled:
         """The least `direction * core` at which the function reaches (or exceeds) each value along the last axis."""
         for step in reversed(self.steps):
             if step.amount is None:
-                values = np.frompyfunc(CURVES[step.kind].crossing, 1, 1)(values)
+                values = np.asarray(np.frompyfunc(CURVES[step.kind].crossing, 1, 1)(values))
             else:
                 undo = _less if step.kind == "add" else _over
-                values = np.frompyfunc(undo, 2, 1)(values, step.amount[..., None])
+                values = np.asarray(np.frompyfunc(undo, 2, 1)(values, step.amount[..., None]))
         limits = bounds(self.core)
         beyond = limits.peak + 1
 
@@ -80,7 +80,7 @@ def _over(value: Extended, amount: Fraction) -> Extended:
 
 def peel(x: Op) -> Peeled | None:
     """`x` as a strictly monotone function of an exact value, if it is one with a curve in it."""
-    path = []
+    path: list[tuple[Op, Op]] = []
     while x.is_curved and len(path) < _MAX_STEPS:
         inner = _carrier(x)
         if inner is None:

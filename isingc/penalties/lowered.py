@@ -93,6 +93,17 @@ class Draft:
         number = int(np.searchsorted(self.starts, item, side="right")) - 1
         return self.gadgets[number], item - int(self.starts[number])
 
+    def items_of(self, name: str) -> list[int]:
+        """The items that enforce a named requirement, or one named row of it."""
+        return [
+            start + row
+            for gadget, start in zip(self.gadgets, self.starts.tolist(), strict=False)
+            if isinstance(source := gadget.source, Constraint)
+            for condition in [self.circuit.program.requirements[source.requirement]]
+            for row, element in enumerate(source.elements.tolist())
+            if condition.name == name or (condition.rows and condition.element_name(element) == name)
+        ]
+
     def item_name(self, item: int) -> str:
         """A constraint's own name; else the kind of gadget with its variable or its line."""
         gadget, row = self.gadget_of(item)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from isingc.circuit.builder import Options
+from isingc.circuit.builder import Circuit, Options
 from isingc.circuit.encodings import ENCODINGS
 from isingc.circuit.lowering import is_linear, lower
 from isingc.circuit.machine import as_machine
@@ -36,7 +36,7 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
     is_small = len(program.ops) <= _MOST_TRIED_OPS and sum(op.size for op in program.ops) <= _MOST_TRIED_ELEMENTS
     if goal == "sampling" and may_walk:
         circuit = lower(program, quick)
-        machine = as_machine(circuit, _MOST_EDGES) if circuit.gates else None
+        machine = as_machine(circuit, _MOST_EDGES) if _gains_as_machine(circuit) else None
         if machine:
             return weighted(Draft(machine, choose_gadgets(machine, 0)))
     if is_small:
@@ -52,6 +52,12 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
         if machine:
             draft = min(draft, Draft(machine, choose_gadgets(machine, 0)), key=estimated_qubits)
     return weighted(draft)
+
+
+def _gains_as_machine(circuit: Circuit) -> bool:
+    """Annealing stalls on gates that feed gates or the objective; one layer of gates alone anneals well as it is."""
+    reads_gates = any(not circuit.pool.are_declared(gate.inputs.cols).all() for gate in circuit.gates)
+    return reads_gates or bool(circuit.gates and circuit.program.objective)
 
 
 def _draft(program: Program, options: Options) -> Draft:

@@ -60,7 +60,7 @@ def _quadratic(width: int, inputs: int, free: tuple[int, ...], costly: tuple[int
     if found is None:
         return None
     for scale in range(1, 13):
-        coefficients = np.rint(scale * (found[: len(price)] - found[len(price) :])).astype(np.int64)
+        coefficients: Array = np.rint(scale * (found[: len(price)] - found[len(price) :])).astype(np.int64)
         values = monomials @ coefficients
         if ((lo <= values) & (values <= hi)).all():
             return coefficients

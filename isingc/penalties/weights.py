@@ -16,6 +16,8 @@ that hurts no constraint. Each such move takes the form at least 1 closer to its
 
 **Path rule.** In a state machine no edge has a negative cost. Follow set edges from the start. If they lead to the end,
 drop all others. If they stop at a node, its gadget is broken: finish the path greedily from there.
+
+**Permutation rule.** See `permutations`.
 """
 
 import numpy as np
@@ -28,6 +30,7 @@ from isingc.ir.op import bounds
 from isingc.penalties.assembly import Quadratic
 from isingc.penalties.gadget import Gadget, Penalty
 from isingc.penalties.incumbent import incumbent
+from isingc.penalties.permutations import permutation_stake
 
 _MOST_SEPARATED_TERMS = 200_000
 _MOST_ENUMERATED_WIDTH, _MOST_ENUMERATED_GROUPS = 6, 512
@@ -40,10 +43,12 @@ def stakes(circuit: Circuit, gadgets: list[Gadget], penalty: Penalty, objective:
         return np.zeros(count)
     if circuit.walk:
         return _greedy_completions(circuit.walk, objective.linear)
+    if (stake := permutation_stake(circuit, objective)) < np.inf:
+        return np.full(count, stake)
     local = np.concatenate(_local_stakes(circuit, gadgets, objective))
     if 16 * local.max() <= np.abs(objective.linear).sum() + np.abs(objective.upper.data).sum():
         return local  # the global rule would hardly ever be tighter, and it is the costly one
-    return np.minimum(local, _global_stakes(circuit, penalty, objective, count))
+    return np.asarray(np.minimum(local, _global_stakes(circuit, penalty, objective, count)))
 
 
 def _greedy_completions(walk: Walk, costs: Array) -> Array:
@@ -53,7 +58,7 @@ def _greedy_completions(walk: Walk, costs: Array) -> Array:
     for step in reversed(range(len(walk.entries))):
         edges = cheapest[walk.step[cheapest] == step]
         completion[walk.tail[edges]] = costs[edges] + completion[walk.head[edges]]
-    return np.minimum(completion[:-1], completion[0])  # the global rule: L is 0, and U the greedy path's cost
+    return completion[:-1].clip(max=completion[0])  # the global rule: L is 0, and U the greedy path's cost
 
 
 def _local_stakes(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic) -> list[Array]:
