@@ -23,8 +23,6 @@ from tabulate import tabulate
 from isingc.errors import EmbeddingError
 from isingc.hardware import TOPOLOGIES, as_target, embed
 
-TIMEOUT = 60
-
 
 def penalty_network(widths, slack):
     """The couplers of squared penalties: each neuron forms a clique with its slack bits and the layer before it."""
@@ -53,17 +51,18 @@ def graphs(seed):
 
 def by_isingc(graph, chip, seed, effort=1):
     try:
-        return embed(dimod.BQM({}, dict.fromkeys(graph.edges, 1), 0, "SPIN"), chip, seed=seed, effort=effort).chains
+        bqm = dimod.BQM(dict.fromkeys(graph, 0), dict.fromkeys(graph.edges, 1), 0, "SPIN")
+        return embed(bqm, chip, seed=seed, effort=effort).chains
     except EmbeddingError:
         return {}
 
 
-def by_minorminer(graph, chip, seed, timeout=TIMEOUT, **options):
-    return minorminer.find_embedding(graph, chip.graph, random_seed=seed, timeout=timeout, **options)
+def by_minorminer(graph, chip, seed, **options):
+    return minorminer.find_embedding(graph, chip.graph, random_seed=seed, **options)
 
 
-def by_layout(graph, chip, seed, timeout=TIMEOUT):
-    return minorminer.layout.find_embedding(graph, chip.graph, random_seed=seed, timeout=timeout)
+def by_layout(graph, chip, seed, **options):
+    return minorminer.layout.find_embedding(graph, chip.graph, random_seed=seed, **options)
 
 
 def by_busclique(graph, chip, seed):
@@ -72,9 +71,9 @@ def by_busclique(graph, chip, seed):
     return dict(zip(graph, chains.values(), strict=False))
 
 
-def by_seeded_minorminer(graph, chip, seed, timeout=TIMEOUT):
+def by_seeded_minorminer(graph, chip, seed):
     chains = by_busclique(graph, chip, seed)
-    return chains and by_minorminer(graph, chip, seed, timeout, initial_chains=chains, skip_initialization=True)
+    return chains and by_minorminer(graph, chip, seed, initial_chains=chains, skip_initialization=True)
 
 
 METHODS = {
@@ -93,7 +92,7 @@ class Result(NamedTuple):
     cpu_seconds: float
 
     def __str__(self):
-        return f"{self.qubits} / {self.longest} / {self.seconds:.2f}"
+        return f"{self.qubits} / {self.longest} / {self.cpu_seconds:.2f}"
 
 
 def measure(method, graph, chip, seed, **options):
@@ -128,7 +127,7 @@ def main():
         results = {"isingc": [measure("isingc", g, chip, args.seed, effort=args.effort) for g in cases.values()]}
         results |= {method: [measure(method, g, chip, args.seed) for g in cases.values()] for method in args.methods}
         names = [f"{name} ({len(graph)}, {graph.size()})" for name, graph in cases.items()]
-        print(f"\n{chip}: qubits / longest chain / seconds\n")
+        print(f"\n{chip}: qubits / longest chain / CPU seconds\n")
         cells = {method: [result and str(result) for result in column] for method, column in results.items()}
         print(tabulate({"graph (variables, couplers)": names} | cells, "keys", "github", missingval="none"), end="\n\n")
         rows = [[method, *ratios(results[method], results["isingc"])] for method in args.methods]

@@ -85,6 +85,7 @@ def _spread(biases: Floats, layout: Layout, loads: Floats) -> tuple[Floats, Floa
     below = _subtree_sums(loads, parents)
     held_below = np.clip(below - cap, 0, size)
     held = held_below - np.bincount(parents[is_child], held_below[is_child], minlength=len(parents))
+    held[np.abs(held) < 1e-13 * total] = 0  # a rounding residue would mislead samplers that look for the least bias
     surplus = np.maximum(size - total, 0) / np.bincount(owners)[owners]
     return np.sign(biases)[owners] * (held + surplus), np.clip(np.minimum(below, total - below), 0, cap)
 

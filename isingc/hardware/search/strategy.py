@@ -20,6 +20,7 @@ from isingc.hardware.targets import Target
 SMALL_MODEL = 200
 """At an effort of 1 or less, a model with at most this many couplers is left to Ocean, and numba is never imported."""
 
+_SMALL_WORK = 300_000  # about half a second of minorminer, whose time grows as couplers x qubits ** 1.5
 _LEAST_ROUND_WORK = 2000  # a smaller model is annealed for longer, since that still takes only a moment
 
 
@@ -56,7 +57,8 @@ class Strategy:
     def _small(self) -> list[Found]:
         found: list[Found] = []
         fewest = self._problem.fewest_qubits()
-        for _ in range(math.ceil(self._effort * min(1200 / self._problem.source.size, 16))):
+        runs = _SMALL_WORK / (self._problem.source.size * fewest**1.5)
+        for _ in range(math.ceil(self._effort * min(runs, 16))):
             found += self._runner.run([Try(partial(by_minorminer, self._problem, self._seed(), window=True), "here")])
             if not found or found[-1].qubits == fewest:
                 break
