@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.op import Op, constant, evaluated, loose_constant
+from isingc.ir.op import Op, blamed_on, constant, evaluated, loose_constant
 from isingc.ir.program import Condition, Program
 
 _ELEMENTS_PER_PASS = 2**24  # bounds the memory of one pass, whatever the batch
@@ -75,18 +75,21 @@ def outcome_of(program: Program, values: Mapping[Op, Numbers], batch: int) -> Ou
     def whole(op: Op, data: Array) -> Array:
         return np.broadcast_to(data, (*op.shape, batch))
 
+    def plain(op: Op) -> Array:
+        with blamed_on(op.loc):
+            return whole(op, values[op].plain())
+
     def failures(conditions: Sequence[Condition]) -> Array:
         rows = [whole(c.holds, values[c.holds].data == 0).reshape(c.holds.size, batch) for c in conditions]
         return np.concatenate(rows) if rows else np.zeros((0, batch), bool)
 
-    objective = (
-        whole(program.objective, values[program.objective].plain()) if program.objective else np.zeros(batch, int)
-    )
-    energy = objective.astype(np.float64)
+    objective = plain(program.objective) if program.objective else np.zeros(batch, int)
+    with blamed_on(program.objective.loc if program.objective else None):
+        energy = Numbers(objective).floats() if objective.dtype == object else objective.astype(np.float64)
     return Outcome(
         objective=objective,
         energy=-energy if program.maximize else energy,
         violated=failures(program.requirements),
         missed=failures(program.preferences),
-        outputs={name: whole(op, values[op].plain()) for name, op in program.outputs.items()},
+        outputs={name: plain(op) for name, op in program.outputs.items()},
     )

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from isingc.limits import MAX_NUMBER_BITS
+
 
 def test_text(isingc):
     assert isingc("eval m.qnn --set take=[0,1,1]") == (
@@ -49,6 +51,13 @@ def test_values_from_saved_solutions(isingc):
         Path("s.json").write_text(saved)
         assert json.loads(isingc("eval m.qnn --from s.json --json").out)["objective"] == 9
     assert json.loads(isingc("eval m.qnn --from s.json --set take=[1,0,0] --json").out)["objective"] == 3
+
+
+def test_the_largest_numbers(isingc):
+    Path("m.qnn").write_text(f"output y = 2 ** {MAX_NUMBER_BITS - 1}")
+    assert json.loads(isingc("eval m.qnn --json").out)["values"]["y"] == 2 ** (MAX_NUMBER_BITS - 1)
+    Path("m.qnn").write_text("minimize 10 ** 400")
+    assert isingc("eval m.qnn").err.startswith("m.qnn:1:13: a number is too large for float64")
 
 
 def test_an_lp_file_takes_its_step_as_a_constant(isingc):
