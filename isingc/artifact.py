@@ -89,9 +89,21 @@ class Artifact:
         return decoded[0] if isinstance(samples, Mapping) else decoded
 
     def decode_bits(self, bits: Array) -> list[Solution]:
-        energies = self.bqm.energies((np.ascontiguousarray(bits.T).view(np.int8), self.labels))
+        energies = self.energies(bits)
         broken = names_by_sample(self.broken(bits), self.gadget_name)
         return solutions(self.program, self.readout.levels(bits), self.readout.outputs(bits), energies, broken)
+
+    def energies(self, bits: Array) -> Array:
+        from scipy.sparse import csr_array
+
+        if bits.shape[1] < 16 or 8 * np.count_nonzero(bits) >= bits.size:
+            return np.asarray(self.bqm.energies((np.ascontiguousarray(bits.T).view(np.int8), self.labels)))
+        # Few bits are set, as under one-hot constraints: visit only their couplers.
+        linear, (first, second, biases), offset = self.bqm.to_numpy_vectors(self.labels)
+        couplers, samples = csr_array((biases, (first, second)), (len(linear), len(linear))), csr_array(bits.T)
+        step = max(1, _CELLS_PER_PASS // len(linear))
+        parts = [samples[start : start + step] for start in range(0, bits.shape[1], step)]
+        return np.concatenate([offset + part @ linear + ((part @ couplers) * part).sum(axis=1) for part in parts])
 
     def broken(self, bits: Array) -> Array:
         """For each item of each gadget, the samples that break it. A saved model does not know its gadgets."""

@@ -1,8 +1,13 @@
 """The promises, checked on the BQM itself against a truth table from elsewhere."""
 
+import itertools
+from collections import Counter
+
 import numpy as np
 import pytest
 from dwave.samplers import SimulatedAnnealingSampler, TreeDecompositionSolver
+
+import isingc as ic
 
 MOST_ENUMERATED = 20
 
@@ -65,3 +70,36 @@ def check_gadgets(compiled, rng):
     draft = compiled.lowering.draft
     states = (rng.random((draft.circuit.pool.count, 300)) < rng.random(300)).astype(np.uint8)
     assert (draft.penalty.at(states, int(draft.starts[-1])) >= 0).all()
+
+
+def check_against(model, oracle, **options):
+    """`oracle(**variables)` gives None for an infeasible assignment, else (energy, outputs)."""
+    variables = model.program.variables
+    domains = [
+        [
+            np.reshape(values, v.shape)
+            for values in itertools.product(range(int(v.lo), int(v.lo + v.step * v.count), int(v.step)), repeat=v.size)
+        ]
+        for v in variables
+    ]
+    table = []
+    for values in itertools.product(*domains):
+        assignment = {variable.name: value for variable, value in zip(variables, values, strict=True)}
+        if (verdict := oracle(**assignment)) is not None:
+            table.append((assignment | verdict[1], float(verdict[0])))
+    try:
+        compiled = model.compile(**options)
+    except ic.InfeasibleError:
+        assert not table
+        return None
+    check_gadgets(compiled, np.random.default_rng(0))
+    if table:
+        check_promises(compiled, table, has_objective=model.program.objective is not None)
+    return compiled
+
+
+def gadgets_of(compiled):
+    kinds = Counter()
+    for gadget in compiled.lowering.draft.gadgets:
+        kinds[gadget.kind] += gadget.count
+    return kinds

@@ -42,8 +42,11 @@ def floor(builder: Builder, forms: Affine, limits: Numbers | None, in_objective:
         whole = narrow_enough(forms.divided(factors))
         divisor = narrow_enough(Affine.constants(forms.den // factors)).const.data
         lo, hi = _range(builder, whole, None if limits is None else limits[rest], Numbers(factors, forms.den))
-        # Terms that the divisor divides pass straight through.
+        # Terms that the divisor divides can pass straight through. Ancillas do so only if the quotient would have as
+        # many digits: otherwise a recurrence would carry all its history along.
         passes = whole.coef.data % divisor[whole.rows] == 0
+        ancillas = np.bincount(whole.rows, passes & ~builder.pool.are_declared(whole.cols), len(whole))
+        passes &= (ancillas < bit_lengths(hi // divisor - lo // divisor))[whole.rows] | (divisor == 1)[whole.rows]
         passed, whole = whole.only(passes), whole.only(~passes) + whole.const
         lo, hi = np.where(passed.lengths > 0, builder.pool.bounds(whole), (lo, hi))
         base = lo // divisor * divisor

@@ -10,7 +10,7 @@ from isingc.ir.numbers import Array, Numbers
 _LEAST_SPLIT = 32  # terms; below this a clique is always smaller
 _LEAST_COUNTED = 10
 _MOST_UNSPLIT = 2_048
-_MOST_SPLIT_BY_CHOICE = 1_024  # bits in the batch; more than these fit no chip, split or not
+_MOST_SPLIT_BY_CHOICE = 768  # bits so far; a model with wide sums over more fits no chip, split or not
 
 
 def bit_lengths(values: Array) -> Array:
@@ -77,13 +77,11 @@ def around_count(builder: Builder, forms: Affine) -> Affine:
 
 def split(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
     """Whole-number forms, with runs of terms replaced by their sums while that saves couplers."""
+    is_forced = forms.lengths.max(initial=0) > _MOST_UNSPLIT
     while forms.lengths.max(initial=0) >= _LEAST_SPLIT:
-        is_forced = forms.lengths.max() > _MOST_UNSPLIT
-        if not is_forced and not (builder.options.for_size and len(forms.cols) <= _MOST_SPLIT_BY_CHOICE * len(forms)):
+        if not is_forced and not (builder.options.for_size and builder.pool.count <= _MOST_SPLIT_BY_CHOICE):
             break
         support = len(np.unique(forms.cols))
-        if not is_forced and support > _MOST_SPLIT_BY_CHOICE:
-            break
         lengths, peak = forms.lengths, int(np.abs(forms.coef.data).max())
         width = min(16 * peak, int(caps.max()) if caps is not None else 16 * peak).bit_length()
         run = max(8, 3 * width)

@@ -39,7 +39,7 @@ def _too_large(op: Op) -> PrecisionError:
         )
     return PrecisionError(
         "this needs more digits than float64 biases can hold, and has too many inputs to tabulate",
-        hint="round the weights first, with `quantize(weights, step)`",
+        hint="round the weights first, with `quantize(weights, step)`, or `weight_bits=` for a network",
     )
 
 

@@ -1,6 +1,7 @@
 """A circuit with its gadgets and weights: everything that the optimiser decided."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -118,22 +119,29 @@ class Draft:
     @cached_property
     def labels(self) -> list[str]:
         """An ancilla is `#kind@line.n`, or `#slack:constraint.n`. No user's name begins with `#`."""
-        pool = self.circuit.pool
         labels = [label for each in self.circuit.encoded for label in each.labels()]
         if len(set(labels)) < len(labels):
             twice = next(
                 label for label, after in zip(sorted(labels), sorted(labels)[1:], strict=False) if label == after
             )
             raise ModelError(f"two variables would both have a bit called `{twice}`", hint="rename one of them")
-        used: dict[str, int] = {}
-        numbers, counts = np.unique(pool.origin_numbers(self.bits[len(labels) :]), return_counts=True)
-        for number, count in zip(numbers.tolist(), counts.tolist(), strict=True):
-            kind, loc, name, _ = pool.origins[number]
-            stem = f"#{kind}:{name}" if name else f"#{kind}@{loc.line if loc else 0}"
-            start = used.get(stem, 0)
-            labels += [f"{stem}.{n}" for n in range(start, start + count)]
-            used[stem] = start + count
+        used = Counter[str]()
+        for stem in self._stems()[self.bits[len(labels) :]].tolist():
+            labels.append(f"{stem}.{used[stem]}")
+            used[stem] += 1
         return labels
+
+    def _stems(self) -> Array:
+        pool, requirements = self.circuit.pool, self.circuit.program.requirements
+        by_origin = [
+            f"#{kind}:{name}" if name else f"#{kind}@{loc.line if loc else 0}" for kind, loc, name, _ in pool.origins
+        ]
+        stems = np.repeat(np.array(by_origin, object), np.diff([*pool.starts, pool.count]))
+        for gadget in self.gadgets:
+            if isinstance(source := gadget.source, Constraint) and (condition := requirements[source.requirement]).rows:
+                for fill in gadget.fills:
+                    stems[fill.bits] = [[f"#slack:{condition.element_name(element)}"] for element in source.elements]
+        return stems
 
 
 @dataclass(frozen=True, eq=False)

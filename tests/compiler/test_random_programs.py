@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from promises import check_gadgets, check_promises
 from random_programs import random_options, random_program
@@ -24,7 +24,7 @@ def check_random_program(rng):
         check_promises(compiled, table, has_objective=bool(program.objective))
 
 
-@settings(max_examples=400, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=400)
 @given(st.randoms(use_true_random=True))
 def test_ground_states_of_random_programs_are_their_optima(rng):
     check_random_program(rng)

@@ -1,0 +1,137 @@
+import math
+
+import dimod
+import numpy as np
+import pytest
+
+import isingc as ic
+
+SOURCE = """
+var x: bit[3]
+var k: choice(3)
+require proper: x[1:] != x[:-1]
+prefer low: k < 2 else 5
+output y = sigmoid(sum(x) + k - 2, levels=4)
+maximize sum(x) + k
+"""
+
+
+def test_a_solution_names_what_failed():
+    solution = ic.parse(SOURCE).evaluate({"x": [1, 0, 0], "k": 2})
+    assert (solution.feasible, solution.violated, solution.missed, solution.objective) == (
+        False,
+        ["proper[1]"],
+        ["low"],
+        -2,
+    )
+
+
+@pytest.mark.parametrize(
+    "values", [{"x": [1, 0, 1]}, {"x": [1, 0], "k": 0}, {"x": [1, 0, 2], "k": 0}, {"x": [0] * 3, "k": 0.5}, {"z": 1}]
+)
+def test_bad_assignments_are_refused(values):
+    with pytest.raises(ic.InputError):
+        ic.parse(SOURCE).evaluate(values)
+
+
+def test_fixing_a_variable_removes_its_bits_and_leaves_the_original():
+    model = ic.parse(SOURCE)
+    compiled = model.fix({"k": 2}).compile()
+    assert not any(label.startswith("k") for label in compiled.labels)
+    assert compiled.decode(compiled.encode({"x": [1, 0, 1]}))["k"] == 2
+    assert any(label.startswith("k") for label in model.compile().labels)
+
+
+def test_fixing_an_output_runs_the_program_backwards():
+    compiled = ic.parse(SOURCE).fix({"y": 1 / 3}).compile()
+    best = compiled.decode(dimod.ExactSolver().sample(compiled.bqm).first.sample)
+    assert best.feasible and (best["x"].tolist(), best["k"]) == ([0, 1, 0], 0)
+
+
+def test_decoding_reads_the_bits_and_never_repairs():
+    compiled = ic.parse(SOURCE).compile(encodings={"k": "one-hot"})
+    sample = compiled.encode({"x": [1, 0, 1], "k": 1})
+    solution = compiled.decode(sample | {"k=0": 1})
+    assert math.isnan(solution["k"]) and not solution.feasible and "one-hot k" in solution.broken
+    flipped = [compiled.decode(sample | {label: 1 - bit}) for label, bit in sample.items() if label.startswith("#")]
+    assert any(each["y"] != compiled.decode(sample)["y"] and each.feasible and each.broken for each in flipped)
+
+
+@pytest.mark.parametrize("density", [0.05, 0.5])
+def test_samplesets_of_either_vartype_decode_alike(density):
+    compiled = ic.parse(SOURCE).compile()
+    bits = (np.random.default_rng(0).random((40, len(compiled.labels))) < density).astype(np.int8)
+    samples = dimod.SampleSet.from_samples_bqm((bits, compiled.labels), compiled.bqm)
+    decoded = [solution.to_dict() for solution in compiled.decode(samples)]
+    assert decoded == [
+        solution.to_dict() for solution in compiled.decode(samples.change_vartype("SPIN", inplace=False))
+    ]
+    assert [solution["energy"] for solution in decoded] == samples.record.energy.tolist()
+
+
+def test_a_sample_of_another_model_is_refused():
+    with pytest.raises(ic.InputError, match="no value"):
+        ic.parse(SOURCE).compile().decode({"a": 1})
+
+
+def test_an_expression_of_another_model_is_refused():
+    model = ic.Model()
+    model.minimize(ic.Model().bit("x") + model.bit("x"))
+    with pytest.raises(ic.ModelError, match="another model"):
+        model.compile()
+
+
+@pytest.mark.parametrize(
+    "requirements", ["sum(x) >= 4", "2 * sum(x) == 3", "sum(x) <= 1\nrequire sum(x) >= 2", "1 > 2"]
+)
+def test_an_impossible_requirement_is_named(requirements):
+    with pytest.raises(ic.InfeasibleError, match="can never hold"):
+        ic.parse(f"var x: bit[3]\nrequire {requirements}").compile()
+
+
+def test_the_ir_as_text():
+    assert ic.parse("var x: bit[2]\noutput y = x >= 0.5").ir().splitlines()[-2:] == [
+        "%3 = compare %2 relation=>= : [2] in 0..1  # line 2",
+        "output y = %3",
+    ]
+
+
+def test_python_cells_are_named_in_the_report():
+    @ic.cell
+    def neuron(x):
+        return ic.sign(x.sum() - 2)
+
+    model = ic.Model()
+    model.output("y", neuron(model.bit("x", 4)))
+    assert "neuron" in model.compile().report.explain()
+
+
+def test_a_sum_used_twice_at_each_step_stays_small():
+    model = ic.Model()
+    total = model.bit("a") + model.bit("b")
+    for _ in range(100):
+        total = total + total
+    model.output("y", total)
+    assert model.evaluate({"a": 1, "b": 0})["y"] == 2**100
+
+
+def test_a_constraint_on_a_hundred_thousand_terms_stays_sparse():
+    model = ic.Model()
+    x = model.bit("x", 100_000)
+    model.require(sum(x) <= 3)
+    compiled = model.compile()
+    assert compiled.bqm.num_interactions < 1_000_000
+    assert compiled.bqm.energy(compiled.encode({"x": np.arange(100_000) % 40_000 == 0})) == 0
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "var x: bit[10**7]",
+        "var x: bit[20000]\nminimize sum(x) ** 2",
+        "var x: bit[9000]\noutput y = sum(x * sum(x[::-1] * x))",
+    ],
+)
+def test_models_past_a_limit_are_refused(source):
+    with pytest.raises(ic.LimitError):
+        ic.parse(source).compile()
