@@ -1,0 +1,159 @@
+"""CPU time and peak memory of each importer and exporter, on a small and a large input."""
+
+import argparse
+import itertools
+import pickle
+import resource
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import dimod
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from tabulate import tabulate
+
+import isingc as ic
+from isingc.cli.samples import read_samples
+
+Timing = tuple[str, float]
+
+
+def timed(action: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    started = time.process_time()
+    return action(*arguments), time.process_time() - started
+
+
+def write_network(
+    path: Path, shape: list[int], steps: list[tuple[str, list[Any], dict[str, Any]]], out: list[int]
+) -> None:
+    """A chain of operators, each with its constants and attributes."""
+    nodes, stored = [], []
+    for k, (operator, constants, attributes) in enumerate(steps):
+        names = [f"c{k}_{n}" for n in range(len(constants))]
+        stored += [numpy_helper.from_array(each.astype("f"), name) for each, name in zip(constants, names, strict=True)]
+        nodes.append(helper.make_node(operator, [f"t{k}", *names], [f"t{k + 1}"], **attributes))
+    x, y = (
+        helper.make_tensor_value_info(f"t{k}", onnx.TensorProto.FLOAT, s) for k, s in ((0, shape), (len(steps), out))
+    )
+    onnx.save(helper.make_model(helper.make_graph(nodes, "benchmark", [x], [y], stored)), path)
+
+
+def import_and_compile(path: Path, shape: list[int], **options: int) -> Iterator[Timing]:
+    model = ic.Model()
+    x = model.spin("x", shape)
+    scores, seconds = timed(lambda: ic.network(path, **options)(x))
+    yield "import", seconds
+    model.output("y", ic.argmax(scores))
+    compiled, seconds = timed(model.compile)
+    yield f"compile to {len(compiled.bqm):,} variables, {compiled.bqm.num_interactions:,} couplers", seconds
+
+
+def binarized(folder: Path, *sizes: int) -> Iterator[Timing]:
+    """With a float batch norm after every layer."""
+    rng, steps = np.random.default_rng(0), list[Any]()
+    for inputs, width in itertools.pairwise(sizes):
+        norm = [*rng.normal(size=(3, width)), rng.uniform(0.5, 2, width) * inputs]
+        steps += [
+            ("MatMul", [rng.choice([-1, 1], (inputs, width))], {}),
+            ("BatchNormalization", norm, {}),
+            ("Sign", [], {}),
+        ]
+    write_network(folder / "net.onnx", [1, sizes[0]], steps[:-1], [1, sizes[-1]])
+    yield from import_and_compile(folder / "net.onnx", [sizes[0]])
+
+
+def rounded_mlp(folder: Path, *sizes: int) -> Iterator[Timing]:
+    rng, steps = np.random.default_rng(0), list[Any]()
+    for inputs, width in itertools.pairwise(sizes):
+        steps += [
+            ("Gemm", [rng.normal(size=(inputs, width)) / inputs**0.5, rng.normal(size=width) / 4], {}),
+            ("Tanh", [], {}),
+        ]
+    write_network(folder / "net.onnx", [1, sizes[0]], steps[:-1], [1, sizes[-1]])
+    yield from import_and_compile(folder / "net.onnx", [sizes[0]], weight_bits=4, levels=3)
+
+
+def rounded_lstm(folder: Path, length: int, width: int) -> Iterator[Timing]:
+    weights = list(np.random.default_rng(0).normal(size=(2, 1, 4 * width, width)) / width**0.5)
+    write_network(
+        folder / "net.onnx", [length, 1, width], [("LSTM", weights, {"hidden_size": width})], [length, 1, 1, width]
+    )
+    yield from import_and_compile(folder / "net.onnx", [length, width], weight_bits=4, levels=3)
+
+
+def constrained(folder: Path, variables: int, rows: int, terms: int) -> Iterator[Timing]:
+    """Knapsack rows over bits."""
+    rng, cqm = np.random.default_rng(0), dimod.CQM()
+    names = np.array([f"x{k}" for k in range(variables)], object)
+    cqm.add_variables("BINARY", names)
+    cqm.set_objective(zip(names, rng.integers(-99, 0, variables) / 4, strict=True))
+    for row in range(rows):
+        chosen, sizes = names[rng.choice(variables, terms, replace=False)], rng.integers(1, 10, terms)
+        cqm.add_constraint(zip(chosen, sizes, strict=True), "<=", sizes.sum() // 2, label=f"c{row}")
+    (folder / "model.lp").write_text(dimod.lp.dumps(cqm))
+    yield "load the LP file", timed(ic.load, folder / "model.lp")[1]
+    yield "peer: dimod.lp.load", timed(dimod.lp.load, str(folder / "model.lp"))[1]
+    model, seconds = timed(ic.from_cqm, cqm)
+    yield "from_cqm", seconds
+    yield "compile", timed(model.compile)[1]
+    yield "peer: dimod.cqm_to_bqm", timed(dimod.cqm_to_bqm, cqm)[1]
+
+
+def exports(folder: Path, cities: int) -> Iterator[Timing]:
+    """A travelling salesman with float distances."""
+    rng, model = np.random.default_rng(0), ic.Model()
+    tour = model.choice("tour", cities, cities)
+    model.require(ic.all_different(tour))
+    model.minimize(ic.const(rng.random((cities, cities)))[tour, ic.roll(tour, 1)].sum())
+    compiled = model.compile(encodings={"tour": "one-hot"})
+    for ending in (".bqm", ".ising.json", ".qubo.json", ".qubo", ".lp", ".npz", ".isingc"):
+        seconds = timed(compiled.save, path := folder / f"model{ending}")[1]
+        yield f"{compiled.bqm.num_interactions:,} couplers to {ending}, {path.stat().st_size / 1e6:.2f} MB", seconds
+    loaded, seconds = timed(ic.load_compiled, path)
+    yield "load_compiled", seconds
+    yield "pickle and unpickle", timed(lambda: pickle.loads(pickle.dumps(compiled)))[1]
+    tours = np.array([rng.permutation(cities) for _ in range(1000)])
+    np.savetxt(folder / "samples.txt", compiled.encode_levels(tours.T).T, "%d", delimiter="")
+    samples, seconds = timed(read_samples, str(folder / "samples.txt"), loaded.labels)
+    yield "read 1,000 samples as text", seconds
+    yield "decode them", timed(loaded.decode, samples)[1]
+
+
+CASES: list[tuple[Callable[..., Iterator[Timing]], tuple[int, ...], tuple[int, ...]]] = [
+    (binarized, (64, 16, 10), (784, 100, 10)),
+    (rounded_mlp, (16, 8, 4), (784, 100, 10)),
+    (rounded_lstm, (4, 4), (32, 32)),
+    (constrained, (100, 20, 10), (20_000, 20_000, 10)),
+    (exports, (10,), (100,)),
+]
+
+
+def measure(case: Callable[..., Iterator[Timing]], warm_up: tuple[int, ...], sizes: tuple[int, ...]) -> list[list[Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        list(case(Path(folder), *warm_up))  # so that no timing includes an import
+        return [
+            [f"{case.__name__}{list(sizes)}", step, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024]
+            for step, seconds in case(Path(folder), *sizes)
+        ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=[case.__name__ for case, _, _ in CASES])
+    only = parser.parse_args().only
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:  # each has its own peak memory
+        jobs = [(case, small, sizes) for case, small, large in CASES for sizes in (small, large)]
+        rows = [
+            row for job in jobs if not only or job[0].__name__ in only for row in pool.submit(measure, *job).result()
+        ]
+    print(tabulate(rows, headers=["input", "step", "CPU s", "peak MB so far"], floatfmt=".3f"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The smallest adversarial change to a handwritten digit, for a binarized classifier."""
