@@ -45,11 +45,9 @@ def _squares(item: Item) -> _Squares:
     indicators = np.where(is_halved[:, None], 0, item.right - item.left + one)
     lo, hi = _extremes(indicators)
     is_indicator = _are_steps(indicators) | ((lo >= 0) & (hi <= 1) & _are_whole(indicators))
-    reads = item.left[:, item.free if item.gadget.bits is None else item.outputs].any(axis=1)
     is_controlled = ~np.delete(indicators[:, :-1], item.wall, axis=1).any(axis=1)
-    return _Squares(
-        _are_whole(item.left) & is_indicator & is_controlled & reads & (item.source is not None), indicators
-    )
+    is_leading = np.arange(len(item.left)) < len(item.inputs)  # a later row can have this form by chance
+    return _Squares(_are_whole(item.left) & is_indicator & is_controlled & is_leading, indicators)
 
 
 def is_never_negative(item: Item) -> bool:

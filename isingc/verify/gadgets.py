@@ -3,11 +3,13 @@
 import copy
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress, repeat
 
 import numpy as np
 
-from isingc.circuit.gates import Gate
+from isingc.circuit.gates import Constraint, Gate
 from isingc.circuit.passes import polarities
 from isingc.circuit.reach import Reach, distinct_columns
 from isingc.ir.numbers import Array
@@ -50,6 +52,32 @@ def check_gadgets(draft: Draft, rng: np.random.Generator) -> Tally:
                 tally.unproved.append(draft.item_name(start + number))
         tally.proved[gadget.kind] += gadget.count - (len(tally.unproved) - doubted)
     return tally
+
+
+def unguarded(draft: Draft) -> list[str]:
+    """The encodings, gates and constraints that need a gadget and have none."""
+    circuit, pool = draft.circuit, draft.circuit.pool
+    is_open, enforced = pool.width[: pool.count] > 1, set()
+    is_open &= pool.are_declared(np.arange(pool.count))
+    for gate in circuit.gates:
+        is_open[gate.bits] = True
+    for gadget in draft.gadgets:
+        if isinstance(gadget.source, Constraint):
+            enforced.update(_meanings(gadget.source))
+        elif (bits := gadget.source.bits if isinstance(gadget.source, Gate) else gadget.bits) is not None:
+            is_open[bits] = False
+    names = [draft.labels[place] for place in np.flatnonzero(is_open[draft.bits])]
+    for each in circuit.constraints:
+        least, most = each.inputs.extremes()
+        can_fail = (each.lo > least) | (each.hi < most) | each.excludes
+        names += [each.name for meaning in compress(_meanings(each), can_fail) if meaning not in enforced]
+    return list(dict.fromkeys(names + ["the state machine"] * bool(circuit.walk and not draft.gadgets)))
+
+
+def _meanings(constraint: Constraint) -> Iterator[tuple[bytes, int, int, bool]]:
+    const = constraint.inputs.const.data
+    ends = (constraint.lo - const).tolist(), (constraint.hi - const).tolist()
+    return zip(constraint.inputs.keys(), *ends, repeat(constraint.excludes))
 
 
 def _cases(item: Item, rng: np.random.Generator) -> tuple[Array, bool]:
@@ -102,7 +130,7 @@ def _can_occur(item: Item, states: Array, reach: Reach) -> Array | bool:
     if known is None:
         return True
     kinds = distinct_columns(np.hstack([known.of(inputs), states[item.free]]))[1]
-    return np.isin(kinds[known.count :], kinds[: known.count])
+    return np.isin(kinds[known.size :], kinds[: known.size])
 
 
 def _fault(item: Item, states: Array, can_occur: Array | bool = True) -> tuple[str, Array] | None:

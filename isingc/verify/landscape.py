@@ -1,11 +1,12 @@
 """The energies of a BQM in 64-bit fixed point, and two ways to list all its lowest states.
 
-Sums of whole numbers do not depend on their order, so the only error is in rounding the biases to the grid. It is
-known exactly, and is 0 unless biases differ in size by more than float64 can add.
+Sums of whole numbers do not depend on their order, so the only error is in rounding the biases to the grid. What
+that leaves over is kept: it widens the search for the lowest states, and then corrects the energies of those found.
 """
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,24 +19,24 @@ _MOST_LISTED_STATES, _MOST_LISTED_BITS = 2**21, 2**27
 
 
 class Lowest(NamedTuple):
-    """Some states, of which the first is a ground state."""
+    """Some states, of which the first is the lowest on the grid."""
 
     bits: Array
-    excess: Array  # of each one's energy over the first's
+    excess: Array  # of each one's energy over the first's, on the grid
     is_complete: bool  # no other state is as low as was asked for
     extent: str  # what was searched
 
 
 @dataclass(frozen=True, eq=False)
 class Landscape:
-    """The energy is `offset + unit * (linear @ x + x @ lower @ x)`, to within `error`."""
+    """The energy is `offset + unit * (linear @ x + x @ lower @ x) + x @ leftover @ x`."""
 
     bqm: Any
     offset: float
     unit: float
     linear: Array
     lower: Any
-    error: float
+    leftover: Any
     magnitude: float  # the sum of the biases' sizes
 
     @staticmethod
@@ -47,13 +48,24 @@ class Landscape:
         magnitude = float(np.abs(biases).sum())
         unit = math.ldexp(1, max(math.frexp(magnitude)[1] - 61, -1022))
         whole = np.rint(biases / unit)
-        error, whole = float(np.abs(whole * unit - biases).sum()), whole.astype(np.int64)
-        lower = csr_array((whole[count:], (np.maximum(rows, cols), np.minimum(rows, cols))), (count, count))
-        return Landscape(bqm, float(offset), unit, whole[:count], lower, error, magnitude)
+        rest, whole = biases - whole * unit, whole.astype(np.int64)
+        rows, cols = (np.concatenate([np.arange(count), end(rows, cols)]) for end in (np.maximum, np.minimum))
+        lower = csr_array((whole[count:], (rows[count:], cols[count:])), (count, count))
+        leftover = csr_array((rest[rest != 0], (rows[rest != 0], cols[rest != 0])), (count, count))
+        return Landscape(bqm, float(offset), unit, whole[:count], lower, leftover, magnitude)
+
+    @cached_property
+    def error(self) -> float:
+        """The most that the grid can be off by."""
+        return float(np.abs(self.leftover.data).sum())
+
+    def corrections(self, bits: Array) -> Array:
+        return np.asarray((self.leftover @ bits * bits).sum(axis=0)) if self.error else np.zeros(bits.shape[1])
 
     def energies(self, bits: Array) -> Array:
         state = bits.astype(np.int64)
-        return np.asarray(((self.lower @ state + self.linear[:, None]) * state).sum(axis=0) * self.unit + self.offset)
+        on_grid = ((self.lower @ state + self.linear[:, None]) * state).sum(axis=0)
+        return np.asarray(on_grid * self.unit + self.offset + self.corrections(bits))
 
     def _allowance(self, band: float) -> int:
         return int(min((band + 2 * self.error) / self.unit, 2**62))

@@ -9,7 +9,7 @@ from isingc.errors import InputError, LimitError
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_ENUMERATED_BITS, MAX_EXACT_WIDTH, MAX_TRUTH_TABLE_ROWS
 from isingc.penalties.weights import stakes
-from isingc.verify.gadgets import check_gadgets
+from isingc.verify.gadgets import check_gadgets, unguarded
 from isingc.verify.landscape import Lowest
 from isingc.verify.referee import Referee
 from isingc.verify.result import Counterexample, RefutedError, Verification, listed
@@ -99,6 +99,8 @@ def _by_gadgets(referee: Referee, lowest: Lowest | None, proved: list[str], rng:
         proved.append(f"each gadget costs 0 where it is right and at least 1 where it is wrong ({kinds})")
     if tally.unproved:
         unproved.append(f"no proof reaches the gadgets {listed(tally.unproved, _NAMES_SHOWN)}")
+    if missing := unguarded(draft):
+        unproved.append(f"no gadget enforces {listed(missing, _NAMES_SHOWN)}")
 
     low_states = annealed(referee, rng)
     if lowest:
@@ -123,14 +125,12 @@ def _by_gadgets(referee: Referee, lowest: Lowest | None, proved: list[str], rng:
 def _check_assembly(referee: Referee) -> None:
     """Bit for bit, against the gadgets multiplied out afresh."""
     actual, expected = referee.artifact.bqm, referee.lowering.bqm()
-    if actual.is_equal(expected):
+    linear, (rows, cols, couplers), offset = (actual - expected).to_numpy_vectors(sort_labels=False)
+    differences = [np.zeros((int(offset != 0), 0)), np.argwhere(linear), np.column_stack([rows, cols])[couplers != 0]]
+    places = next((each[0] for each in differences if len(each)), None)  # the fewest bits that show a difference
+    if places is None:
         return
-    difference = actual - expected
-    wrong = [(label,) for label, bias in difference.linear.items() if bias]
-    labels = (
-        () if difference.offset else (wrong or [pair for pair, bias in difference.quadratic.items() if bias] or [()])[0]
-    )
-    sample = {label: int(label in labels) for label in difference.variables}
+    sample = {label: int(place in places) for place, label in enumerate(referee.artifact.labels)}
     reason = (
         f"a state has the energy {actual.energy(sample):.17g}, "
         f"where the objective and the weighted gadgets add up to {expected.energy(sample):.17g}"

@@ -101,11 +101,13 @@ class Referee:
 
     def check_lowest(self, lowest: Lowest) -> None:
         """Call this once a feasible assignment is known."""
-        is_ground = lowest.excess <= 2 * self.landscape.error
+        corrections = [self.landscape.corrections(lowest.bits[:, each]) for each in self.batches(len(lowest.excess))]
+        excess = lowest.excess + np.concatenate(corrections)
+        is_ground, is_near = (excess <= excess.min() + band for band in (_ROUNDING * self.landscape.error, self.band))
         near = "a state that ties with the ground state" if self.program.objective else "a state that costs less than 1"
         for subject, bits, must_be_best in (
             ("a ground state", lowest.bits[:, is_ground], True),
-            (near, lowest.bits[:, ~is_ground], False),
+            (near, lowest.bits[:, is_near & ~is_ground], False),
         ):
             for batch in self.batches(bits.shape[1]):
                 self.check_states(np.ascontiguousarray(bits[:, batch]), subject, must_be_best)
