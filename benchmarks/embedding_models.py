@@ -1,6 +1,6 @@
 """Compiled models on a chip: the longest RNN that each method fits, and how often embedded models are solved.
 
-    python benchmarks/embedding_models.py longest [CHIP ...] [--seconds 20]
+    python benchmarks/embedding_models.py longest [CHIP ...] [--seconds 10]
     python benchmarks/embedding_models.py hits [CHIP ...]
 
 Sampling is simulated annealing of the physical model, without noise or repair. No QPU is used.
@@ -103,7 +103,7 @@ def main():
     parser.add_argument("measure", choices=["longest", "hits"])
     parser.add_argument("chips", nargs="*", default=list(TOPOLOGIES))
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--seconds", type=float, default=20, help="CPU time for one embedding, in `longest`")
+    parser.add_argument("--seconds", type=float, default=10, help="CPU time for one embedding, in `longest`")
     args = parser.parse_args()
     for chip in map(as_target, args.chips):
         print(f"\n{chip}\n\n{ {'longest': longest, 'hits': hits}[args.measure](chip, args) }", flush=True)

@@ -104,7 +104,7 @@ def embed(
     labels, logical = list(bqm.variables), Ising.from_bqm(bqm)
     source = logical.graph()
     if chains is None:
-        owners, method = find_chains(source, chip, int(seed), float(effort), clock, executor, progress)
+        owners, method = find_chains(logical, chip, int(seed), float(effort), clock, executor, progress)
         layout = lay_out(source, chip.couplers, owners, labels)
     else:
         layout, method = _reuse(chains, source, labels, chip), "reused"

@@ -43,6 +43,12 @@ class Ising(NamedTuple):
     def graph(self) -> Graph:
         return Graph.from_edges(len(self.h), self.first, self.second)
 
+    def without_lone_spins(self) -> tuple["Ising", Ints]:
+        """The model on the spins that have couplers, and which those are."""
+        kept, ends = np.unique(np.concatenate([self.first, self.second]), return_inverse=True)
+        first, second = ends.reshape(2, -1)
+        return Ising(self.h[kept], first, second, self.j, 0.0), kept
+
     def scaled(self, factor: float) -> "Ising":
         return self._replace(h=self.h * factor, j=self.j * factor, offset=self.offset * factor)
 

@@ -28,9 +28,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from isingc.errors import InputError
-from isingc.hardware.graphs import Floats, Ints
+from isingc.hardware.graphs import Floats, Graph, Ints
 from isingc.hardware.ising import Ising
-from isingc.hardware.layout import Layout
+from isingc.hardware.layout import Layout, lay_out
 
 ChainStrength = Literal["proved", "torque"] | float
 
@@ -73,6 +73,12 @@ def physical_model(logical: Ising, layout: Layout, strength: ChainStrength) -> P
     first, second = np.concatenate([layout.outer, inner], axis=1)
     model = Ising(h, first, second, np.concatenate([shared, -couplings]), logical.offset + float(couplings.sum()))
     return Physical(model, float(couplings.max(initial=0)), unproved)
+
+
+def strain(logical: Ising, chip: Graph, owners: Ints) -> float:
+    """The sum of the proved couplings within chains."""
+    layout = lay_out(logical.graph(), chip, owners, range(len(logical.h)))
+    return physical_model(logical, layout, "proved").model.offset - logical.offset
 
 
 def _spread(biases: Floats, layout: Layout, loads: Floats) -> tuple[Floats, Floats]:

@@ -122,3 +122,10 @@ def test_control_noise_has_the_stated_size(model_of):
 def test_biases_must_be_finite(bias):
     with pytest.raises(InputError, match="infinite or not a number"):
         embed(dimod.BQM({"a": bias}, {}, 0, "SPIN"), "chimera:1")
+
+
+@pytest.mark.parametrize("heavy", "abc")
+def test_of_equally_small_embeddings_the_one_with_weaker_chains_is_taken(heavy):
+    """A triangle on Chimera needs one chain. The variable with a dominant bias needs next to no coupling for it."""
+    bqm = dimod.BQM({heavy: 10}, dict.fromkeys(["ab", "bc", "ac"], 1), 0, "SPIN")
+    assert len(embed(bqm, "chimera:2").chains[heavy]) == 2

@@ -86,7 +86,7 @@ def test_a_timeout_kills_a_search_that_ignores_it(endless):
     with Runner(Clock(time.time() + 0.2), None, progress=False) as runner:
         future = runner.start(endless)
         assert runner.gather([future]) == []
-    assert future.done()
+    assert future.result(timeout=60) is None
 
 
 def test_ctrl_c_stops_every_search(model, chains, endless):
@@ -98,7 +98,10 @@ def test_ctrl_c_stops_every_search(model, chains, endless):
         embed(model, CHIP, effort=1000)
     with interrupted(), Runner(Clock(), None, progress=False) as runner:
         runner.run([endless])
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("isingc")]
+    for thread in threading.enumerate():
+        if thread.name.startswith("isingc"):
+            thread.join(60)
+            assert not thread.is_alive()
 
 
 def test_a_small_model_does_not_import_numba():

@@ -129,6 +129,12 @@ def test_minorminer_mends_what_the_placer_nearly_embedded(model_of, checked, mon
     assert checked(embed(model_of(overlapping_cliques(6)), "chimera:8", effort=0.05)).method == "placer, minorminer"
 
 
+def test_a_small_model_that_ocean_cannot_fit_goes_to_the_placer(model_of, checked, monkeypatch):
+    monkeypatch.setattr(Strategy, "_small", lambda _: [])
+    monkeypatch.setattr(Strategy, "_mined", lambda _: [])
+    assert checked(embed(model_of(nx.cycle_graph(30)), "chimera:3", effort=0.05)).method == "placer, shortened"
+
+
 def test_models_without_couplers(checked):
     assert embed(dimod.BQM("SPIN"), "chimera:1").chains == {}
     assert checked(embed(dimod.BQM(dict.fromkeys(range(8), 1), {(0, 1): 0}, 0, "BINARY"), "chimera:1")).qubits == 8

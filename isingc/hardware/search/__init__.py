@@ -1,11 +1,14 @@
 """Finding chains: the choice among the methods, and of the best result."""
 
 from concurrent.futures import Executor
+from functools import partial
 
 import numpy as np
 
 from isingc.errors import EmbeddingError
-from isingc.hardware.graphs import FREE, Graph, Ints
+from isingc.hardware.graphs import FREE, Ints
+from isingc.hardware.ising import Ising
+from isingc.hardware.physical import strain
 from isingc.hardware.search.bounds import obstacle
 from isingc.hardware.search.problem import Clock, Problem
 from isingc.hardware.search.running import Runner
@@ -16,17 +19,21 @@ _ADVICE = "try a larger or better connected chip, a smaller model, or a higher e
 
 
 def find_chains(
-    source: Graph, target: Target, seed: int, effort: float, clock: Clock, executor: Executor | None, progress: bool
+    logical: Ising, target: Target, seed: int, effort: float, clock: Clock, executor: Executor | None, progress: bool
 ) -> tuple[Ints, str]:
     """Each qubit's variable, and the name of the method that found them."""
+    source = logical.graph()
     model = f"the model ({source.order:,} variables, {source.size:,} couplers)"
     if reason := obstacle(Problem(source, target.couplers, target.lattice)):
         raise EmbeddingError(f"{model} does not fit {target}: {reason}", hint="try a larger chip or a smaller model")
     owners, method = np.full(target.couplers.order, FREE), "direct"
-    coupled, lone = np.flatnonzero(source.degrees), np.flatnonzero(source.degrees == 0)
+    core, coupled = logical.without_lone_spins()
+    lone = np.flatnonzero(source.degrees == 0)
     if len(coupled):
         with Runner(clock, executor, progress) as runner:
-            found = Strategy(source.induced(coupled), target, seed, effort, runner).search()
+            found = Strategy(
+                core.graph(), partial(strain, core, target.couplers), target, seed, effort, runner
+            ).search()
             if found is None and not clock.left:
                 raise EmbeddingError(f"time ran out before {model} was embedded on {target}", hint="allow more time")
         if found is None or found.qubits + len(lone) > len(owners):

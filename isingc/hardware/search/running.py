@@ -84,7 +84,9 @@ class Runner:
         self.clock.cancelled = True
         for future in self._started:
             future.cancel()
-        self._threads.shutdown()
+        self._threads.shutdown(wait=False)
+        if self.is_local:
+            wait([future for future in self._started if future.running()], timeout=5 * _POLL)
         if self._bar is not None:
             self._bar.close()
 

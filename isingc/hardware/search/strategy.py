@@ -1,12 +1,13 @@
 """Which searches a model gets. Nothing here depends on the number of cores, or on the time short of a timeout."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from isingc.hardware.graphs import Graph, chains_of
+from isingc.hardware.graphs import Graph, Ints, chains_of
 from isingc.hardware.search import tries
 from isingc.hardware.search.bounds import widest_front
 from isingc.hardware.search.ocean import busclique_suits, by_busclique, by_minorminer
@@ -17,6 +18,9 @@ from isingc.hardware.search.shortener import MOST_CELLS
 from isingc.hardware.search.starts import two_sides
 from isingc.hardware.targets import Target
 
+Strain = Callable[[Ints], float]
+"""How strongly the chains of an embedding have to be held. Of two equal in size, the less strained samples better."""
+
 SMALL_MODEL = 200
 """At an effort of 1 or less, a model with at most this many couplers is left to Ocean, and numba is never imported."""
 
@@ -25,8 +29,9 @@ _LEAST_ROUND_WORK = 2000  # a smaller model is annealed for longer, since that s
 
 
 class Strategy:
-    def __init__(self, source: Graph, target: Target, seed: int, effort: float, runner: Runner) -> None:
+    def __init__(self, source: Graph, strain: Strain, target: Target, seed: int, effort: float, runner: Runner) -> None:
         self._problem = Problem(source, target.couplers, target.lattice)
+        self._strain = strain
         self._target = target
         self._runner = runner
         self._rng = np.random.default_rng(seed)
@@ -34,7 +39,7 @@ class Strategy:
         self._tries = 2 * max(round(math.sqrt(effort)), 1)
         self._work = 2 * effort / self._tries * max(_LEAST_ROUND_WORK / round_work(source), 1)
         self._is_small = source.size <= SMALL_MODEL and effort <= 1
-        self._can_anneal = not self._is_small and source.order * (source.order + target.couplers.order) <= MOST_CELLS
+        self._can_anneal = source.order * (source.order + target.couplers.order) <= MOST_CELLS
 
     def search(self) -> Found | None:
         spares = [self._runner.start(spare) for spare in self._spares()]
@@ -45,8 +50,17 @@ class Strategy:
             mined = self._mined()
         shorter = self._trimmed(clique) if self._is_small else self._shortened(mined + clique)
         found = found + mined + clique + shorter or self._runner.gather(spares)
+        if self._is_small and not found:  # better to wait for numba than to give up
+            found, _ = self._placed()
         most = min((result.qubits for result in clique), default=math.inf)
-        return min((result for result in found if result.qubits <= most), key=self._rank, default=None)
+        return self._best([result for result in found if result.qubits <= most])
+
+    def _best(self, found: list[Found]) -> Found | None:
+        smallest = min(map(self._rank, found), default=None)
+        ties = [result for result in found if self._rank(result) == smallest]
+        if len(ties) > 1:
+            ties.sort(key=lambda result: self._strain(result.owners))
+        return ties[0] if ties else None
 
     def _rank(self, found: Found) -> tuple[float, float]:
         return found.qubits if self._is_small else 0, found.cost
@@ -129,7 +143,7 @@ class Strategy:
         return self._runner.run(self._miner(self._seed(), tries=restarts) for _ in range(self._tries))
 
     def _miner(self, seed: int, **options: Any) -> Try:
-        patience = 2 if self._can_anneal else 10  # the shortener does better with the time
+        patience = 2 if self._can_anneal and not self._is_small else 10  # the shortener makes better use of time
         return Try(partial(by_minorminer, self._problem, seed, chainlength_patience=patience, **options), "process")
 
     def _spares(self) -> list[Try]:
@@ -159,5 +173,9 @@ class Strategy:
 
     def _busclique(self, target: Target) -> Try:
         variables = self._problem.source.order
-        is_quick = not self._runner.clock.is_limited and (variables <= 32 or target.flawless is target)
+        clock = self._runner.clock
+        if target.flawless is target:
+            is_quick = clock.left > target.couplers.size / 100_000  # many times what it takes
+        else:
+            is_quick = variables <= 32 and not clock.is_limited
         return Try(partial(by_busclique, variables, target.graph, target.qubits), "here" if is_quick else "process")

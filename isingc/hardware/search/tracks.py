@@ -9,7 +9,7 @@ from isingc.hardware.graphs import FREE, Graph, Ints
 from isingc.hardware.lattice import Lattice
 from isingc.hardware.search.floor import COUNT, Floor
 
-_MOST_NODES = 400  # of the search on one line, for each of its runs
+_MOST_NODES = 100  # of the search on one line, for each of its runs
 
 
 class _Option(NamedTuple):
