@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from isingc.errors import LimitError
-from isingc.ir.numbers import Array, Numbers, aligned
+from isingc.ir.numbers import Array, Numbers, aligned, without_dust
 from isingc.limits import MAX_TERMS
 
 
@@ -99,7 +99,12 @@ class Affine:
             coef = coef[order]
             if len(firsts) < len(order):
                 most = int(np.diff(firsts, append=len(order)).max())
-                coef, order = coef.summed(lambda data: np.add.reduceat(data, firsts), most), order[firsts]
+                sums, order = coef.summed(lambda data: np.add.reduceat(data, firsts), most), order[firsts]
+                coef = (
+                    sums
+                    if sums.is_exact
+                    else Numbers(without_dust(sums.data, np.add.reduceat(np.abs(coef.data), firsts)))
+                )
             rows, cols = rows[order], cols[order]
         if not coef.data.all():
             kept = np.flatnonzero(coef.data)

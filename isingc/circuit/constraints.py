@@ -1,6 +1,7 @@
 """Requirements, as ranges for whole-number forms. No comparison that must hold gets a bit."""
 
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -104,16 +105,11 @@ def constrain(builder: Builder, program: Program, demand: Demand, lowered: Affin
         lo, hi = np.where(at_end & (zero == least), above, lo), np.where(at_end & (above > most), zero - 1, hi)
     if (lo > hi).any():
         row = int(np.argmax(lo > hi))
-        ends = (
-            Numbers(np.array([least[row], most[row]])) * Numbers(forms.common_factors()[row], forms.den)
-        ) + forms.const[row]
-        why = "its left side less its right stays within {}..{}, in steps that miss".format(*ends.plain().tolist())
-        why = (
-            why
-            if relation == "==" and least[row] < zero[row] <= most[row]
-            else why.removesuffix(", in steps that miss")
-        )
-        raise never(program, demand.requirement, demand.elements[row], why if unit.lengths[row] else "it is always 0")
+        step, offset = Fraction(int(forms.common_factors()[row]), forms.den), forms.const[row : row + 1].fractions()[0]
+        ends = Numbers.of(np.array([int(end[row]) * step + offset for end in (least, most)], object)).plain().tolist()
+        why = "the difference of its two sides stays within {}..{}".format(*ends)
+        why += f", in steps of {step}" if relation == "==" and least[row] < zero[row] <= most[row] else ""
+        raise never(program, demand.requirement, demand.elements[row], why if step else "it is always false")
     binding = np.flatnonzero((lo > least) | (hi < most))
     if len(binding):
         builder.constraints.append(_with_first_term_positive(replace(whole, lo=lo, hi=hi).take(binding)))

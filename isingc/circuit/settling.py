@@ -114,7 +114,7 @@ def _fitted(builder: Builder, program: Program, single: Constraint) -> list[Cons
     if holds.all():
         return []
     sides, levels = np.unique((values >= single.lo) + (values > single.hi).astype(int), return_inverse=True)
-    is_plain = not single.excludes and np.ptp(values[holds]) <= 1 and form.coef.narrowed().peak == 1
+    is_plain = not single.excludes and values[holds].max() - values[holds].min() <= 1 and form.coef.narrowed().peak == 1
     if not is_plain and len(builder.pool.groups_of(form.cols)) > 2 - is_wide * 2:
         form, values = smallest_form(builder, form, states, values, levels, (sides == 1) != single.excludes)
     inside = values[holds != single.excludes]

@@ -9,19 +9,22 @@ from isingc.circuit.affine import Affine, alike, first_of_runs, offsets
 from isingc.circuit.bits import Bits
 from isingc.circuit.builder import Builder
 from isingc.circuit.products import monomials
-from isingc.ir.numbers import Array, Numbers
+from isingc.ir.numbers import Array, Numbers, without_dust
 from isingc.limits import MAX_TABLE_ROWS
 
 # From the rows that are asked for and the values of their inputs (rows, arity, states), to results (rows, states).
-Function = Callable[[Array, Numbers], Numbers]
+Function = Callable[[Array, Numbers, without_dust], Numbers]
 Parts = list[tuple[Array, Affine]]
 
 
 def interpolate(builder: Builder, groups: Array, table: Numbers, in_objective: bool) -> Affine:
     """For each row of like groups, the form that gives its row of `table`, which has one axis per group."""
     builder.reach.largest = max(builder.reach.largest, math.prod(table.shape[1:]))
+    sizes = None if table.is_exact else np.abs(table.data)
     for axis, group in enumerate(groups[0].tolist(), start=1):
         table = table.summed(lambda data: _in_basis(data, axis, builder.pool.is_one_hot[group]), 2)  # noqa: B023
+    if sizes is not None:
+        table = Numbers(without_dust(table.data, sizes.max(tuple(range(1, sizes.ndim)), keepdims=True) / 2))
     owners, *places = np.nonzero(table.data)
     factors = np.array([np.where(place, groups[owners, k] + place - 1, -1) for k, place in enumerate(places)], np.int64)
     factors = factors.reshape(len(places), len(owners)).T

@@ -212,6 +212,11 @@ def short_decimals(floats: Array) -> Numbers | None:
     return None
 
 
+def without_dust(sums: Array, sizes: Array) -> Array:
+    """Float sums, with zero where all that is left of terms of these sizes is their rounding error."""
+    return np.where(np.abs(sums) <= sizes * 2.0**-50, 0.0, sums)
+
+
 def too_many_digits() -> LimitError:
     return LimitError(
         f"an exact number here needs more than {MAX_NUMBER_BITS:,} bits",

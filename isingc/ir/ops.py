@@ -10,7 +10,7 @@ import numpy as np
 
 from isingc.ir.curves import CURVES
 from isingc.ir.numbers import Array, Numbers, aligned, short_decimals
-from isingc.ir.op import Op, Shape, ends, positions
+from isingc.ir.op import Op, Shape, between, ends, positions
 
 RELATIONS = {">=": operator.ge, ">": operator.gt, "==": operator.eq, "!=": operator.ne}
 
@@ -38,7 +38,9 @@ def _within(shape: Shape, lo: int, hi: int) -> Numbers:
 
 def _hull(values: Numbers, axis: int) -> Numbers:
     """Bounds that hold everything along an axis and the batch."""
-    return values.moved(lambda data: np.stack([data.min((axis, -1)), data.max((axis, -1))], -1))
+    # The batch axis stays throughout: NumPy would turn bare Python integers near 2**63 into floats.
+    lo, hi = values.moved(lambda data: data.min(axis)), values.moved(lambda data: data.max(axis))
+    return between(lo.moved(lambda x: x.min(-1, keepdims=True)), hi.moved(lambda x: x.max(-1, keepdims=True)))
 
 
 @dataclass(eq=False, repr=False)

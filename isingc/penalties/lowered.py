@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isingc.circuit.affine import offsets, reduce_runs
+from isingc.circuit.affine import Affine, offsets, reduce_runs
 from isingc.circuit.builder import Circuit
 from isingc.circuit.gates import Constraint
 from isingc.errors import ModelError, PrecisionError
-from isingc.ir.numbers import FLOAT64_EXACT, Array
+from isingc.ir.numbers import FLOAT64_EXACT, Array, without_dust
+from isingc.ir.op import blamed_on
 from isingc.ir.program import indexed
 from isingc.penalties.assembly import Quadratic, as_bqm, multiplied_out
 from isingc.penalties.gadget import Gadget, Penalty
@@ -50,12 +51,11 @@ class Draft:
         """In units of `1 / den`."""
         linear, left, right = self.circuit.objective_numerators()
         width = self.circuit.pool.count
-        terms = multiplied_out(left, right, np.ones(len(left)), width)
+        with blamed_on(self.circuit.program.objective.loc if self.circuit.program.objective else None):
+            terms = multiplied_out(left, right, np.ones(len(left)), width)
         biases = terms.linear + np.bincount(linear.cols, linear.coef.data, width)
-        if self.circuit.objective_den is None:  # where floats should have cancelled, they leave dust
-            dust = 2.0**-50 * max(np.abs(biases).max(initial=0), np.abs(terms.upper.data).max(initial=0))
-            biases[np.abs(biases) <= dust] = terms.upper.data[np.abs(terms.upper.data) <= dust] = 0
-            terms.upper.eliminate_zeros()
+        if self.circuit.objective_den is None:
+            _sweep(biases, terms.upper, linear, left, right)
         return Quadratic(terms.offset + float(linear.const.data[0]), biases, terms.upper)
 
     @property
@@ -77,10 +77,9 @@ class Draft:
 
     def quadratic(self, weights: Array) -> Quadratic:
         """The energy, for weights in units of `1 / den`."""
-        penalty = self.penalty
-        return self.objective + multiplied_out(
-            penalty.left, penalty.right, weights[penalty.owners], self.circuit.pool.count
-        )
+        objective, left, right, owners = self.objective, self.penalty.left, self.penalty.right, self.penalty.owners
+        with blamed_on(self.gadget_of(owners[np.argmax(left.lengths * right.lengths)])[0].loc if len(owners) else None):
+            return objective + multiplied_out(left, right, weights[owners], self.circuit.pool.count)
 
     def state(self, levels: Array) -> Array:
         """Every bit of the pool, in the true state of each column of `levels`."""
@@ -144,6 +143,19 @@ class Draft:
         return stems
 
 
+def _sweep(biases: Array, upper: Any, linear: Affine, left: Affine, right: Affine) -> None:
+    """Zeroes the float biases whose terms should have cancelled. They would take couplers, and mislead annealers."""
+    values = np.concatenate([biases[biases != 0], upper.data])
+    if without_dust(values, np.abs(values).max(initial=0) * 2**10).all():
+        return
+    left, right = (Affine(x.indptr, x.cols, x.coef.moved(np.abs), x.const.moved(np.abs)) for x in (left, right))
+    sizes = multiplied_out(left, right, np.ones(len(left)), len(biases))
+    biases[:] = without_dust(biases, sizes.linear + np.bincount(linear.cols, np.abs(linear.coef.data), len(biases)))
+    if upper.nnz:
+        upper.data = without_dust(upper.data, sizes.upper[upper.nonzero()])
+        upper.eliminate_zeros()
+
+
 @dataclass(frozen=True, eq=False)
 class Lowered:
     """Stakes, weights and the step are in units of `1 / draft.den`."""
@@ -186,12 +198,12 @@ def weighted(draft: Draft) -> Lowered:
         step = float(np.median(sizes[:10_000])) * _MARGIN
         mantissa, exponent = np.frexp(at_stake * (1 + _MARGIN) + step)
         lowered = Lowered(draft, at_stake, np.ldexp(np.ceil(mantissa * 256) / 256, exponent), step)
-    check_precision(lowered, float(sizes.sum()))
+    check_precision(lowered, sizes)
     return lowered
 
 
-def check_precision(lowered: Lowered, span: float) -> None:
-    """Rounding must move no energy by enough to matter. `span` is the sum of the objective's coefficients."""
+def check_precision(lowered: Lowered, sizes: Array) -> None:
+    """Rounding must move no energy by enough to matter. `sizes` are those of the objective's coefficients."""
     draft, penalty = lowered.draft, lowered.draft.penalty
     if not len(penalty.owners):
         return
@@ -200,12 +212,15 @@ def check_precision(lowered: Lowered, span: float) -> None:
         for side in (penalty.left, penalty.right)
     )
     largest = left * right * lowered.weights[penalty.owners]  # no partial sum of a row's terms is larger
-    is_grid = draft.circuit.objective_den is not None and span < 2**40
+    is_grid = draft.circuit.objective_den is not None and sizes.sum() < 2**40
     if is_grid:  # every bias is then a multiple of a half, and exact
         fits = largest.sum() < FLOAT64_EXACT / (2 if draft.den == 1 else 64)
     else:
         error = largest.max() * math.sqrt(len(largest)) / (16 * FLOAT64_EXACT)
-        fits = error < min(_MOST_RELATIVE_ERROR * span, (lowered.weights - lowered.stakes).min() / 64)
+        tolerated = (
+            min(_MOST_RELATIVE_ERROR * sizes.sum(), np.quantile(sizes[:10_000], 0.1) / 1000) if len(sizes) else 1
+        )
+        fits = error < min(tolerated, (lowered.weights - lowered.stakes).min() / 64)
     if not fits or (left * right).max() >= FLOAT64_EXACT / 2:
         gadget = draft.gadget_of(int(penalty.owners[np.argmax(largest)]))[0]
         raise PrecisionError(

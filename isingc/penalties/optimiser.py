@@ -38,7 +38,7 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
         circuit = lower(program, quick)
         machine = as_machine(circuit, _MOST_EDGES) if _gains_as_machine(circuit) else None
         if machine:
-            return weighted(Draft(machine, choose_gadgets(machine, 0)))
+            return weighted(_plain(machine))
     if is_small:
         quick = _cheapest_encodings(program, quick, encodings)
     draft = _draft(program, replace(quick, search_work=_SEARCH_WORK))
@@ -50,14 +50,25 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
     if is_small and may_walk and draft.circuit.gates:
         machine = as_machine(draft.circuit, len(draft.bits))
         if machine:
-            draft = min(draft, Draft(machine, choose_gadgets(machine, 0)), key=estimated_qubits)
-    return weighted(draft)
+            draft = min(draft, _plain(machine), key=estimated_qubits)
+    try:
+        return weighted(draft)
+    except PrecisionError:
+        # A state machine squares no sum, so its biases are no larger than the objective's.
+        machine = as_machine(draft.circuit, _MOST_EDGES) if may_walk and not draft.circuit.walk else None
+        if machine is None:
+            raise
+        return weighted(_plain(machine))
 
 
 def _gains_as_machine(circuit: Circuit) -> bool:
     """Annealing stalls on gates that feed gates or the objective; one layer of gates alone anneals well as it is."""
     reads_gates = any(not circuit.pool.are_declared(gate.inputs.cols).all() for gate in circuit.gates)
     return reads_gates or bool(circuit.gates and circuit.program.objective)
+
+
+def _plain(circuit: Circuit) -> Draft:
+    return Draft(circuit, choose_gadgets(circuit, 0))
 
 
 def _draft(program: Program, options: Options) -> Draft:

@@ -154,7 +154,7 @@ def test_a_wide_sum_is_split_and_stays_right(monkeypatch):
 
     monkeypatch.setattr(sums, "_LEAST_SPLIT", 8)
     monkeypatch.setattr(sums, "_MOST_UNSPLIT", 8)
-    compiled = ic.parse("var x: bit[16]\nrequire sum(x) == 1\nminimize -range(16) @ x").compile("sampling")
+    compiled = ic.parse("var x: bit[16]\nrequire sum(x) == 1\nminimize -range(16) @ x").compile(tables=False)
     assert gadgets_of(compiled)["sum"] == 2
     check_gadgets(compiled, np.random.default_rng(0))
     check_promises(compiled, [({"x": row}, -place) for place, row in enumerate(np.eye(16))])

@@ -17,7 +17,7 @@ def check_random_program(rng):
         assert not table, program.source
         return
     except ic.PrecisionError:
-        assert options.get("tables") is False and "tanh" in program.source
+        assert "tables" in options or "encodings" in options, "by default, so small a program is always tabulated"
         return
     check_gadgets(compiled, np.random.default_rng(0))
     if table:

@@ -64,6 +64,23 @@ def test_numbers_go_by_their_true_values(text, expected):
     assert eval(text).value == expected
 
 
+def test_bounds_near_the_edge_of_int64_stay_exact():
+    model = ic.Model()
+    x = model.int("x", -2, 2, 2)
+    model.output("y", ic.relu(x[0] * 2**62 + x[1] * 0.001) > 0)
+    compiled = model.compile()
+    assert compiled.decode(compiled.encode({"x": [0, 1]}))["y"] == 1
+
+
+def test_float_terms_cancel_to_nothing_but_small_ones_stay():
+    model = ic.Model()
+    x, third = model.bit("x", 4), 1 / 3
+    model.minimize(
+        (third * x[0] + np.pi * x[0]) * x[1] - third * x[0] * x[1] - np.pi * x[0] * x[1] + 1e-30 * x[2] * x[3] + x[0]
+    )
+    assert dict(model.compile().bqm.quadratic) == {("x[3]", "x[2]"): 1e-30}
+
+
 def test_saturated_curves_of_unknowns_go_by_their_true_values():
     model = ic.Model()
     x = model.int("x", 20, 23, 2)

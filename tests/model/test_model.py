@@ -133,5 +133,5 @@ def test_a_constraint_on_a_hundred_thousand_terms_stays_sparse():
     ],
 )
 def test_models_past_a_limit_are_refused(source):
-    with pytest.raises(ic.LimitError):
+    with pytest.raises(ic.LimitError, match=r"^<text>:\d"):
         ic.parse(source).compile()
