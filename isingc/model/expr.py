@@ -10,7 +10,7 @@ import numpy as np
 from isingc.errors import ModelError
 from isingc.ir.numbers import FLOAT64_EXACT
 from isingc.ir.op import Op, Shape, check_shape, constant
-from isingc.model import arithmetic, arranging, ordering, scalars
+from isingc.model import arithmetic, arranging, batching, ordering, scalars
 from isingc.model.checks import check_boolean
 from isingc.model.context import located
 
@@ -46,7 +46,7 @@ def as_op(value: Any) -> Op:
         return arithmetic.const(np.array(leaves, np.int64 if small else object).reshape(shape))
     pending = [each for each in map(_pending, leaves) if each is not None]
     if len(pending) == len(leaves) > _FEW:
-        return arithmetic.reshaped(scalars.stacked(pending), tuple(shape))
+        return arithmetic.reshaped(batching.stacked(pending), tuple(shape))
     rows = arranging.stacked([as_op(leaf) for leaf in leaves])
     return arithmetic.reshaped(rows, (*shape, *rows.shape[1:]))
 
@@ -114,11 +114,35 @@ def _reflected(method: Callable[[Any, Any], "Expr"]) -> Callable[[Any, Any], "Ex
 
 
 def _comparison(relation: str) -> Callable[[Any, Any], "Expr"]:
-    return _binary(lambda a, b: ordering.compare(a, relation, b))
+    def build(a: Op, b: Op) -> Op:
+        return ordering.compare(a, relation, b)
+
+    return _test(build, _binary(build), lambda _: True)
 
 
 def _logical(name: str, build: Callable[[Op, Op], Op]) -> Callable[[Any, Any], "Expr"]:
-    return _binary(lambda a, b: build(check_boolean(a, f"`{name}`"), check_boolean(b, f"`{name}`")))
+    checked = _binary(lambda a, b: build(check_boolean(a, f"`{name}`"), check_boolean(b, f"`{name}`")))
+    return _test(build, checked, scalars.is_boolean)
+
+
+def _test(
+    build: Callable[[Op, Op], Op], on_arrays: Callable[[Any, Any], "Expr"], can_wait: Callable[[scalars.Pending], bool]
+) -> Callable[[Any, Any], "Expr"]:
+    def method(a: Any, b: Any) -> "Expr":
+        left, right = _pending(a), _pending(b)
+        if left is None or right is None or not (can_wait(left) and can_wait(right)):
+            return on_arrays(a, b)
+        return _later(scalars.call(build, left, right, is_boolean=True))
+
+    return method
+
+
+def _square(x: Op) -> Op:
+    return arithmetic.multiply(x, x)
+
+
+def _negation(x: Op) -> Op:
+    return ordering.compare_with_zero(x, "==")
 
 
 def _additive(sign: int, on_arrays: Callable[[Any, Any], "Expr"]) -> Callable[[Any, Any], "Expr"]:
@@ -133,9 +157,14 @@ def _additive(sign: int, on_arrays: Callable[[Any, Any], "Expr"]) -> Callable[[A
 
 def _times(a: Any, b: Any, on_arrays: Callable[[Any, Any], "Expr"] = _binary(arithmetic.multiply)) -> "Expr":  # noqa: B008
     left, right = _pending(a), _pending(b)
-    if left is None or right is None or a is b:  # as an op, a square knows that it is never negative
+    if left is None or right is None:
         return on_arrays(a, b)
-    return _later(scalars.product(left, right))
+    # As one op on one operand, a square knows that it is never negative.
+    return _later(scalars.call(_square, left) if a is b else scalars.product(left, right))
+
+
+def _power(a: Any, b: Any, in_general: Callable[[Any, Any], "Expr"] = _binary(arithmetic.power)) -> "Expr":  # noqa: B008
+    return _times(a, a) if type(b) is int and b == 2 else in_general(a, b)
 
 
 class Expr:
@@ -152,13 +181,18 @@ class Expr:
     def op(self) -> Op:
         if self._op is None:
             assert self._pending is not None
-            self._op = scalars.realised(self._pending)
+            self._op = batching.realised(self._pending)
         return self._op
 
     @property
     def is_deferred(self) -> bool:
         """It is scalar arithmetic that has no op yet."""
         return self._op is None
+
+    @property
+    def is_deferred_boolean(self) -> bool:
+        """It is deferred, and plainly 0 or 1."""
+        return self._op is None and self._pending is not None and scalars.is_boolean(self._pending)
 
     @property
     def shape(self) -> Shape:
@@ -190,7 +224,7 @@ class Expr:
     __truediv__ = _binary(arithmetic.divide)
     __floordiv__ = _binary(lambda a, b: ordering.floor(arithmetic.divide(a, b)))
     __mod__ = _binary(ordering.remainder)
-    __pow__ = _binary(arithmetic.power)
+    __pow__ = _power
     __matmul__ = _binary(arithmetic.matmul)
     __and__ = _logical("and", lambda a, b: ordering.extreme(arranging.paired(a, b), largest=False))
     __or__ = _logical("or", lambda a, b: ordering.extreme(arranging.paired(a, b), largest=True))
@@ -213,7 +247,9 @@ class Expr:
 
     @located
     def __invert__(self) -> "Expr":
-        return Expr(ordering.compare_with_zero(check_boolean(self.op, "`not`"), "=="))
+        if self._pending is not None and scalars.is_boolean(self._pending):
+            return _later(scalars.call(_negation, self._pending, is_boolean=True))
+        return Expr(_negation(check_boolean(self.op, "`not`")))
 
     @located
     def __abs__(self) -> "Expr":

@@ -11,12 +11,13 @@ from isingc.ir.notes import pooled
 from isingc.ir.numbers import Array
 from isingc.ir.op import Op, bounds, constant
 from isingc.ir.printer import format_program
-from isingc.ir.program import Condition, Program, levels_of, numbered, on_grid, unknown_name
+from isingc.ir.program import Condition, Program, levels_of, on_grid, unknown_name
 from isingc.ir.solution import Solution, solutions
 from isingc.limits import MAX_VARIABLE_VALUES
 from isingc.model import arithmetic, ordering
 from isingc.model.builtins import sizes
-from isingc.model.checks import check_boolean
+from isingc.model.builtins import sum as total_of
+from isingc.model.conditions import Stated, batched, stated
 from isingc.model.context import here, located, placed_at
 from isingc.model.expr import Expr, as_op, whole_number
 
@@ -30,8 +31,8 @@ class Model:
     def __init__(self) -> None:
         self._variables: dict[str, ops.Variable] = {}
         self._outputs: dict[str, Op] = {}
-        self._requirements: list[Condition] = []
-        self._preferences: list[Condition] = []
+        self._requirements: list[Stated | Condition] = []
+        self._preferences: list[Stated | Condition] = []
         self._costs: list[Expr] = []
         self._objective: tuple[Expr, Location | None] | None = None
         self._maximize = False
@@ -96,20 +97,17 @@ class Model:
     @located
     def require(self, condition: Any, name: str | None = None) -> None:
         """Every element must be 1."""
-        self._requirements.append(_condition("require", condition, name))
+        self._requirements.append(stated("require", condition, name))
 
     @located
     def prefer(self, condition: Any, cost: Any, name: str | None = None) -> None:
-        """Each element that is 0 worsens the objective by `cost`."""
-        preference, price = _condition("prefer", condition, name), as_op(cost)
-        if arithmetic.common_shape(preference.holds.shape, price.shape) != preference.holds.shape:
-            raise ModelError(
-                f"costs of shape {list(price.shape)} do not fit a condition of {list(preference.holds.shape)}"
-            )
-        if price.is_constant and (constant(price).data < 0).any():
-            raise ModelError("the cost of a preference cannot be negative", hint="prefer the opposite condition")
+        """Each element that is 0 worsens the objective by `cost`. A negative cost is a reward."""
+        preference = stated("prefer", condition, name)
+        missed = (1 - preference.holds) * cost
+        if missed.shape != preference.holds.shape:
+            raise ModelError(f"these costs do not fit a condition of shape {list(preference.holds.shape)}")
         self._preferences.append(preference)
-        self._costs.append(((1 - Expr(preference.holds)) * Expr(price)).sum())
+        self._costs.append(missed.sum() if missed.shape else missed)
 
     def add_rows(self, rows: Condition, is_soft: bool = False) -> None:
         """For importers: a condition whose elements have their own names. The objective holds a soft one's cost."""
@@ -146,12 +144,12 @@ class Model:
         objective = self._objective[0] if self._objective else None
         if self._costs:
             with placed_at(self._objective[1] if self._objective else self._preferences[0].loc):
-                costs = Expr(as_op(self._costs)).sum()
+                costs = total_of(self._costs)
                 objective = Expr(as_op((0 if objective is None else objective) + (-costs if self._maximize else costs)))
         program = Program(
             variables=tuple(self._variables.values()),
-            requirements=numbered(self._requirements),
-            preferences=numbered(self._preferences),
+            requirements=batched("require", self._requirements),
+            preferences=batched("prefer", self._preferences),
             objective=None if objective is None else objective.op,
             maximize=self._maximize,
             outputs=dict(self._outputs),
@@ -222,9 +220,3 @@ def _fraction(value: Any) -> Fraction:
     if op.shape:
         raise ModelError(f"a bound or step must be one number, not an array of shape {list(op.shape)}")
     return Fraction(constant(op).fractions()[0])
-
-
-def _condition(statement: str, condition: Any, name: str | None) -> Condition:
-    loc = here()
-    default = f"{statement}@{loc.line}" if loc else statement
-    return Condition(default if name is None else str(name), check_boolean(as_op(condition), f"`{statement}`"), loc)

@@ -1,4 +1,4 @@
-"""Comparisons between whole numbers that each have a long float gain, as the scores after a batch norm do.
+"""Comparisons between whole numbers under long float gains or offsets, such as the scores after a batch norm.
 
 `a u + b v + c >= 0` draws a line through a grid of points (u, v), and some line with a short slope leaves the same
 points on each side. Comparing by that line is exact, and needs few digits.
@@ -20,29 +20,29 @@ _MAX_OPS, _MAX_GAINS, _MAX_COMPARISONS, _MAX_SPAN = 256, 256, 4_096, 2**12
 
 
 def scaled_core(x: Op) -> Op | None:
-    """The one array of whole numbers that `x` is an affine function of, if it reaches `x` through long gains."""
-    scalings, seen, waiting = set[Op](), {x}, [] if x.is_constant else [x]
+    """The one array on a coarse grid that `x` is an affine function of, through long gains or offsets."""
+    cores, seen, waiting = set[Op](), {x}, [] if x.is_constant else [x]
     while waiting:
         op = waiting.pop()
         unknown = [operand for operand in op.operands if not operand.is_constant]
-        is_scaling = isinstance(op, ops.Multiply) and len(unknown) == 1
-        if op.is_curved or len(seen) > _MAX_OPS or not (is_scaling or isinstance(op, ops.Gather | ops.Add | ops.Sum)):
+        is_by_constant = isinstance(op, ops.Multiply | ops.Add) and len(unknown) == 1
+        is_linear = is_by_constant or isinstance(op, ops.Gather | ops.Add | ops.Sum)
+        if op.is_curved or len(seen) > _MAX_OPS or not is_linear:
             return None
-        if is_scaling and op.operands[0] is unknown[0] and _is_long(op.operands[1]):
-            scalings.add(op)
+        if is_by_constant and _is_long(op.operands[op.operands[0] is unknown[0]]) and _is_coarse(unknown[0]):
+            cores.update(unknown)
         else:
             waiting += [operand for operand in unknown if operand not in seen]
             seen.update(unknown)
-    cores = {op.operands[0] for op in scalings}
-    if len(cores) != 1:
-        return None
-    (core,) = cores
-    limits = bounds(core) if 1 < core.size <= _MAX_GAINS else None
-    return core if limits and limits.den == 1 and limits.peak <= _MAX_SPAN else None
+    return cores.pop() if len(cores) == 1 else None
 
 
-def _is_long(gains: Op) -> bool:
-    return 1 < gains.size <= _MAX_GAINS and constant(gains).den > _LONG_DENOMINATOR
+def _is_long(amounts: Op) -> bool:
+    return 1 < amounts.size <= _MAX_GAINS and constant(amounts).den > _LONG_DENOMINATOR
+
+
+def _is_coarse(x: Op) -> bool:
+    return 1 < x.size <= _MAX_GAINS and max(bounds(x).den, int(np.abs(bounds(x).data).max())) <= _MAX_SPAN
 
 
 def shortened(x: Op, strict: bool) -> Op | None:
@@ -50,19 +50,20 @@ def shortened(x: Op, strict: bool) -> Op | None:
     core = scaled_core(x) if 0 < x.size <= _MAX_COMPARISONS else None
     if core is None:
         return None
+    den = bounds(core).den  # u and v count its steps
     # At zero and at each unit vector, an affine function shows its constants and its gains.
-    values = {core: Numbers(np.eye(core.size, core.size + 1, dtype=np.int64).reshape(*core.shape, -1))}
+    values = {core: Numbers(np.eye(core.size, core.size + 1, dtype=np.int64).reshape(*core.shape, -1), den)}
     run_ops(schedule([x], lambda op: () if op is core else unknown_operands(op)), values)
     shown = values[x].data.reshape(x.size, -1).astype(object)
     gains, constants = shown[:, :-1] - shown[:, -1:], shown[:, -1] - strict
-    if ((gains != 0).sum(1) > 2).any():
+    if (gains != 0).sum(1).max() != 2:
         return None
     limits = bounds(core).data.reshape(core.size, -1)
     pairs = np.argsort(-np.abs(gains), axis=1, kind="stable")[:, :2]
     lines = np.array(
         [_short_line(gains[row, pair], constants[row], limits[pair]) for row, pair in enumerate(pairs)], np.int64
     ).reshape(*x.shape, 3)
-    sums = total(multiply(gather((core,), pairs.reshape(*x.shape, 2)), const(lines[..., :2])))
+    sums = total(multiply(gather((core,), pairs.reshape(*x.shape, 2)), const(lines[..., :2] * den)))
     return add(sums, const(lines[..., 2]))
 
 
