@@ -7,11 +7,15 @@ from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from isingc.artifact import Artifact
-from isingc.errors import EmbeddingError, InputError
+from isingc.errors import EmbeddingError, InputError, PrecisionError
 from isingc.files import PathLike
 from isingc.hardware import Embedding, embed
+from isingc.ir.numbers import Array
 from isingc.ir.program import Program
+from isingc.penalties.lowered import Draft, check_precision, weighted
 from isingc.penalties.optimiser import optimise
 from isingc.penalties.readout import readout_of
 
@@ -91,6 +95,8 @@ class Compiled(Artifact):
             if not items:
                 raise InputError(f"`{name}` has no penalty of its own to weight: the rest of the model enforces it")
             chosen[items] = float(weight) * draft.den
+        if (chosen > lowering.weights).any():
+            _check_raised_weights(draft, chosen)
         lowering = replace(lowering, weights=chosen, overridden=(*lowering.overridden, *weights))
         return replace(self, bqm=lowering.bqm(), lowering=lowering)
 
@@ -117,6 +123,16 @@ class Embedded(Embedding):
         from isingc.report.page import write_page
 
         write_page(path, self.compiled.report, self)
+
+
+def _check_raised_weights(draft: Draft, weights: Array) -> None:
+    """A weight that is large enough rounds the objective away."""
+    proved, objective = weighted(draft), draft.objective
+    sizes = np.abs(np.concatenate([objective.linear[objective.linear != 0], objective.upper.data]))
+    try:
+        check_precision(replace(proved, weights=np.maximum(weights, proved.weights)), sizes)
+    except PrecisionError as error:
+        raise PrecisionError(error.message, error.loc, "use a smaller weight") from None
 
 
 def compile_program(

@@ -64,7 +64,7 @@ def _listing(file: str, costs: dict[Location, Cost]) -> list[_Line]:
     costliest = sorted(costs, key=lambda loc: -costs[loc].size)[:_MOST_LINES]
     shown = {loc.line: _Line(loc.line, _cut(loc.source), costs[loc]) for loc in costliest}
     try:
-        source = read_text(file).splitlines() if file.lower().endswith(_WHOLE_FILES) else []
+        source = read_text(file).rstrip().split("\n") if file.lower().endswith(_WHOLE_FILES) else []
     except InputError:
         source = []
     whole = {number: _Line(number, _cut(line), None) for number, line in enumerate(source[: _MOST_LINES + 1], 1)}

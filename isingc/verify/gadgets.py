@@ -57,7 +57,7 @@ def check_gadgets(draft: Draft, rng: np.random.Generator) -> Tally:
 def unguarded(draft: Draft) -> list[str]:
     """The encodings, gates and constraints that need a gadget and have none."""
     circuit, pool = draft.circuit, draft.circuit.pool
-    is_open, enforced = pool.width[: pool.count] > 1, set()
+    is_open, enforced = pool.width[: pool.count] > 1, set[object]()
     is_open &= pool.are_declared(np.arange(pool.count))
     for gate in circuit.gates:
         is_open[gate.bits] = True

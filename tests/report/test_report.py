@@ -87,6 +87,11 @@ def test_soundness_follows_the_users_weights(compiled):
     assert "no longer proved: your weight for pair" in str(weak) and weak.to_dict()["is_proved"] is False
 
 
+def test_a_weight_that_would_round_the_objective_away_is_refused(compiled):
+    with pytest.raises(ic.PrecisionError, match="smaller weight"):
+        compiled.reweighted({"pair": 1e30})
+
+
 def test_a_saved_model_reports_what_it_knows(compiled, tmp_path):
     saved = replace(compiled, lowering=None)
     data, whole = saved.report.to_dict(), compiled.report.to_dict()

@@ -147,7 +147,7 @@ def test_huge_weights_do_not_hide_a_slightly_wrong_ground_state(method):
     source = "var x: bit[2]\nrequire one: sum(x) == 1\nminimize x[0] + 1.000000001234567 * x[1]"
     compiled = ic.parse(source).compile()
     assert compiled.verify(method=method).is_proof
-    heavy = compiled.reweighted({"one": 2.0**22})
+    heavy = compiled.reweighted({"one": 2.0**21})
     tilted = with_bqm(heavy, lambda bqm: bqm.add_linear("x[0]", 4e-9))
     assert "not optimal" in tilted.verify(method=method).counterexample.reason
 
