@@ -20,7 +20,7 @@ from .training import ALPHABET, Speller, bits_per_letter, export, tokens, train,
 
 PROGRAM = Path(__file__).with_name("spell.qnn")
 ROUNDING = {"weight_bits": 6, "levels": 3}  # as in the program
-RACK, LENGTH = 7, 5
+RACK, LENGTH = 6, 4
 
 
 def chances(logits: NDArray[np.float64], texts: NDArray[np.int64]) -> NDArray[np.float64]:

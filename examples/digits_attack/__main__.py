@@ -83,9 +83,9 @@ def draw(classifier: Classifier, attacks: Sequence[Attack], path: Path) -> None:
     for column, (image, changed) in enumerate(pairs):
         for row, shown in enumerate((image, changed)):
             axes = figure.add_subplot(2, len(pairs), row * len(pairs) + column + 1, xticks=[], yticks=[])
-            axes.imshow(shown.reshape(8, 8), cmap="gray_r")
+            axes.imshow(shown.reshape(8, 8).numpy(), cmap="gray_r")
             axes.set_title(f"read as {int(classifier(shown[None]).argmax())}", fontsize=9)
-            down, across = (shown != image).reshape(8, 8).nonzero().T
+            down, across = (shown != image).reshape(8, 8).nonzero().T.numpy()
             axes.scatter(across, down, s=75, marker="s", facecolors="none", edgecolors="red", linewidths=1.5)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=90)

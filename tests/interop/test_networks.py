@@ -64,6 +64,17 @@ def test_scores_with_long_gains_compare_exactly(seed):
     np.testing.assert_array_equal(run(model.program, sums + 6).outputs["answers"], [each(exact) for each in questions])
 
 
+@pytest.mark.parametrize("scale", [1, 0.25, 0.3141593])
+def test_class_after_a_float_bias_compiles_exactly(scale, tmp_path):
+    rng = np.random.default_rng(8)
+    constants = {"w": scale * rng.choice([-1.0, 1.0], (30, 4)), "b": rng.normal(size=4)}
+    path = saved(tmp_path, [node("Gemm", "x w b", "s"), node("ArgMax", "s", axis=1, keepdims=0)], ["n", 30], constants)
+    rows = rng.choice([-1, 1], (60, 30))
+    np.testing.assert_array_equal(
+        compiled_outputs(model_of(ic.network(path), 30, -1, 1, 2), rows), runtime(path)(rows)[0]
+    )
+
+
 def test_a_tie_in_decimals_gives_sign_zero(tmp_path):
     path = saved(tmp_path, [node("Gemm", "x w b", "s"), node("Sign", "s")], [1, 2], {"w": [[0.1], [0.2]], "b": [-0.3]})
     rows = [[1, 1], [1, 2], [0, 1], [-1, 2]]

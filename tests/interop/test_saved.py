@@ -16,6 +16,7 @@ import pytest
 
 import isingc as ic
 from isingc.cli import main
+from isingc.cli.samples import read_samples
 from isingc.exports.qubo import lp_names
 from isingc.exports.saved_program import OPS
 from isingc.ir import ops
@@ -186,6 +187,21 @@ def test_decode_says_what_is_wrong(name, text, status, message, tmp_path, capsys
     (tmp_path / name).write_text(text.format(twos="2" * count, zeros="0" * count))
     assert main(["decode", str(FIXTURE), str(tmp_path / name)]) == status
     assert message in "".join(capsys.readouterr())
+
+
+@pytest.mark.parametrize("name", ["dimod.json", "records.json", "sheet.csv", "bits.txt"])
+def test_mutated_samples_raise_only_our_errors(name, tmp_path):
+    rng, labels, refused = random.Random(0), ["x[0]", "x[1]", "#and@3.0"], 0
+    text = SAMPLE_FILES[name](labels, np.array([[0, 1, 1], [1, 0, 0]]))
+    for _ in range(150):
+        at = rng.randrange(len(text))
+        stray = rng.choice([*'"[]{},;\n\0 -179', "null", "1e999", ""])
+        (tmp_path / name).write_bytes((text[:at] + stray + text[at + rng.randint(0, 3) :]).encode())
+        try:
+            assert list(read_samples(str(tmp_path / name), labels).variables) == labels
+        except ic.IsingcError:
+            refused += 1
+    assert refused > 50
 
 
 def test_compiled_models_pickle(compiled):

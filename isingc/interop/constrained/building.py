@@ -87,7 +87,7 @@ def _declare(model: Model, column: Column, step: Fraction | None, anchor: Bound)
     if column.kind == "continuous" and step is None and (lo is None or lo != hi):
         raise ModelError(
             f"`{name}` is continuous, and needs a step",
-            hint="pass `step=0.1`, or a step by name, to `ic.load_lp` or `ic.from_cqm`; or declare it an integer",
+            hint="give `--const step=0.1`, or `step=0.1` to `ic.load_lp` or `ic.from_cqm`; or declare it an integer",
         )
     if lo is None or hi is None:
         raise ModelError(
