@@ -11,10 +11,6 @@ SERVICES = {"qpu": "DWaveSampler", "hybrid": "LeapHybridSampler"}
 _READOUT_MICROSECONDS = 300  # a generous allowance for reading a whole chip, and the pause after it
 
 
-class ServiceError(IsingcError):
-    """The service could not be reached, or it refused the job."""
-
-
 @contextmanager
 def connected(name: str) -> Iterator[Any]:
     """A sampler from the user's own Ocean configuration, which is closed afterwards."""
@@ -33,18 +29,12 @@ def connected(name: str) -> Iterator[Any]:
             hint="get one at https://cloud.dwavesys.com/leap, then run `dwave config create` or set DWAVE_API_TOKEN; "
             "`--embed pegasus --noise` simulates a chip without one",
         )
-    try:
+    try:  # the client's request errors all derive from OSError
         with getattr(dwave.system, SERVICES[name])() as sampler:
             yield sampler
-    except (
-        OSError,
-        CanceledFutureError,
-        PollingTimeout,
-        ProblemUploadError,
-    ) as error:  # its request errors are OSErrors
-        raise ServiceError(
-            f"D-Wave Leap failed: {error}", hint="`dwave ping` checks the token and the solver"
-        ) from None
+    except (OSError, CanceledFutureError, PollingTimeout, ProblemUploadError) as error:
+        hint = "`dwave ping` checks the token and the solver"
+        raise IsingcError(f"D-Wave Leap failed: {error}", hint=hint) from None
 
 
 def reads_per_job(sampler: Any, options: Mapping[str, Any]) -> int | None:

@@ -54,15 +54,16 @@ def polish(
     founders = min(len(best.energy) // teams, walkers)
     tried, settled_rounds = 0, 0
     for number, steps in enumerate(tqdm(plan.steps, "polishing", disable=None if progress else True, leave=False)):
-        leader = best.take(best.ranking()[0, :1])
+        leader = best.first()
         families = founders if number < 2 else min(founders, max(_FEWEST_FAMILIES, founders >> number))
         chosen = best.ranking(teams)[:, :families].ravel()
         # The first round only descends, so that a start next to an optimum is not shaken away from it.
         temperatures = np.geomspace(_HOT if number else _COLD, _COLD, steps)
         best.improve(chosen, _anneal(scorer, best.take(chosen), walkers // families, temperatures, rng))
         tried += steps * plan.walkers
-        hits = best.hits(best.take(best.ranking()[0, :1]))
-        settled_rounds = settled_rounds + 1 if hits.any() and leader.hits(best.take(hits))[0] else 0
+        answer = best.first()
+        hits = best.hits(answer)
+        settled_rounds = settled_rounds + 1 if leader.hits(answer)[0] else 0
         # Stop once the answer has stood for a while, if most starts share it or the budget is too small to better it.
         is_settled = settled_rounds >= 3 and (hits.mean() >= 1 / 2 or sum(plan.steps) < len(counts))
         if is_settled or (number and tried > _COVERAGE * space) or (hits.any() and not scorer.program.objective):

@@ -19,6 +19,7 @@ class Result:
     stats: Stats = field(repr=False)
     sampleset: Any = field(repr=False)  # the raw reads, as a BINARY SampleSet of the logical model
     energies: dict[str, Array] = field(repr=False)  # by stage, of each read; NaN where it is infeasible
+    has_objective: bool = field(repr=False)
 
     @property
     def best(self) -> Solution:
@@ -32,15 +33,15 @@ class Result:
     def table(self, top: int = 5) -> str:
         """The best solutions. Infeasible ones are listed only if there is no other kind."""
         shown = [solution for solution in self.solutions[:top] if solution.feasible == self.best.feasible]
-        columns: list[tuple[str, list[str]]] = [("objective", [f"{each.objective:.10g}" for each in shown])]
+        columns = [("objective", [f"{each.objective:.10g}" for each in shown])] if self.has_objective else []
         columns += [(name, [_written(each[name]) for each in shown]) for name in self.best.values]
         for fault in "violated", "missed", "broken":
             if any(getattr(each, fault) for each in shown):
                 columns.append((fault, [_listed(getattr(each, fault)) for each in shown]))
         if not self.best.feasible:
             columns.insert(0, ("feasible", ["no"] * len(shown)))
-        headers, cells = zip(*columns, strict=True)
-        return tabulate(zip(*cells, strict=True), headers, disable_numparse=True)
+        rows = zip(*(cells for _, cells in columns), strict=True)
+        return tabulate(rows, [header for header, _ in columns], disable_numparse=True)
 
     def plot(self, path: PathLike) -> None:
         """Writes the histogram of energies, in the format that the extension names."""

@@ -90,6 +90,10 @@ class Assignments(NamedTuple):
         order = np.lexsort([self.energy.reshape(groups, -1), self.miss.reshape(groups, -1)])
         return np.asarray(order + order.shape[1] * np.arange(groups)[:, None])
 
+    def first(self) -> "Assignments":
+        """The best one, as a batch of one."""
+        return self.take(self.ranking()[0, :1])
+
     def improve(self, columns: Array, rivals: "Assignments") -> None:
         """Puts each rival in the place of its column if it is strictly better."""
         energy, miss = self.energy[columns], self.miss[columns]
@@ -99,4 +103,5 @@ class Assignments(NamedTuple):
 
     def hits(self, best: "Assignments") -> Array:
         """Which are feasible and as good as `best`, but for rounding in the objective's sum."""
-        return np.asarray((self.miss == 0) & (self.energy <= best.energy + _ROUNDING * np.abs(best.energy)))
+        is_as_low = self.energy <= best.energy + _ROUNDING * np.abs(best.energy)
+        return np.asarray((self.miss == 0) & (is_as_low | (self.levels == best.levels).all(0)))

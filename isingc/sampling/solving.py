@@ -82,7 +82,7 @@ def solve(
         stages |= _improved(artifact, scorer, bits, seconds, polish, search_rng, progress)
 
     everything = Assignments.joined([found for name, (found, _) in stages.items() if raw or name != "raw"])
-    answer = everything.take(everything.ranking()[0, :1])
+    answer = everything.first()
     breaks = sampleset.record.chain_break_fraction if embedding and artifact.labels else None
     stats = Stats(
         sampler=source.name,
@@ -104,7 +104,7 @@ def solve(
     )
     listed = _decoded(artifact, bits, as_read, sampleset.record.energy) if raw else _rerun(artifact, everything)
     energies = {name: np.where(found.miss == 0, found.energy, np.nan) for name, (found, _) in stages.items()}
-    return Result(listed, stats, sampleset, energies)
+    return Result(listed, stats, sampleset, energies, artifact.program.objective is not None)
 
 
 def _improved(

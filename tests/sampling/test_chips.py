@@ -11,7 +11,6 @@ from dwave.system.testing import MockDWaveSampler
 
 import isingc as ic
 from isingc.cli import main
-from isingc.sampling.leap import ServiceError
 from isingc.sampling.problem import Problem
 
 
@@ -158,5 +157,5 @@ def test_a_failure_of_the_service_is_a_plain_error(compiled, token, monkeypatch)
         raise SolverNotFoundError("no solver is available")
 
     monkeypatch.setattr(dwave.system, "DWaveSampler", no_solver)
-    with pytest.raises(ServiceError, match="no solver is available"):
+    with pytest.raises(ic.IsingcError, match="no solver is available"):
         compiled.solve(sampler="qpu")

@@ -111,6 +111,14 @@ def test_a_circuit_runs_forwards_and_backwards():
     assert {(each["p"], each["q"]) for each in backwards.solutions if each.feasible} == {(11, 13), (13, 11)}
 
 
+def test_a_model_with_no_bits_left_is_still_solved(knapsack):
+    for model, objective in (knapsack.fix({"take": [1, 0, 0, 1, 0, 0]}), 12), (ic.Model(), 0):
+        compiled = model.compile()
+        for result in compiled.solve(), compiled.solve(raw=True), compiled.embed("chimera:1").solve(noise=0.1):
+            assert (result.best.feasible, result.best.objective) == (True, objective)
+            assert "100 reads" in str(result)
+
+
 def test_exact_lists_both_states_of_an_unused_bit():
     model = ic.Model()
     model.require(model.bit("x", 3)[0])
@@ -131,7 +139,7 @@ def test_the_transverse_field_is_real_and_fades(chain):
 
 
 def test_time_to_solution():
-    reads = Assignments(np.zeros((1, 100)), np.repeat([0.0, 1.0], [10, 90]), np.zeros(100))
+    reads = Assignments(np.arange(100)[None], np.repeat([0.0, 1.0], [10, 90]), np.zeros(100))
     assert Stage.of(reads, reads.take([0]), 2.0, False).time_to_solution == pytest.approx(0.02 * 43.71, rel=1e-3)
     assert Stage.of(reads, reads.take([0]), 2.0, False, is_whole=True).time_to_solution == 2
     assert Stage.of(reads.take([50]), reads.take([0]), 2.0, False).time_to_solution is None
