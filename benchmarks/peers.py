@@ -49,6 +49,12 @@ def sat_data(rng: np.random.Generator, scale: float) -> Data:
     return {"C": clauses, "S": rng.integers(2, size=clauses.shape), "n": n}
 
 
+def graph_data(rng: np.random.Generator, scale: float) -> Data:
+    n = max(20, round(3000 * scale))
+    first = rng.integers(n, size=3 * n)
+    return {"E": np.column_stack([first, (first + rng.integers(1, n, 3 * n)) % n]), "n": n}
+
+
 # isingc
 
 
@@ -89,6 +95,34 @@ def isingc_qap(F: Any, D: Any) -> Any:
     return model.compile().bqm
 
 
+def isingc_independent_loops(E: Any, n: int) -> Any:
+    model = ic.Model()
+    x = list(model.bit("x", n))
+    for u, v in E.tolist():
+        model.require(x[u] + x[v] <= 1)
+    model.maximize(sum(x))
+    return model.compile().bqm
+
+
+def isingc_independent(E: Any, n: int) -> Any:
+    model = ic.Model()
+    x = model.bit("x", n)
+    model.require(x[E].sum(1) <= 1)
+    model.maximize(x.sum())
+    return model.compile().bqm
+
+
+def isingc_sat_loops(C: Any, S: Any, n: int) -> Any:
+    model = ic.Model()
+    model.minimize(clauses_missed(list(model.bit("x", n)), C, S))
+    return model.compile().bqm
+
+
+def clauses_missed(x: Any, C: Any, S: Any) -> Any:
+    literals = x, [1 - each for each in x]
+    return sum(literals[s][a] * literals[t][b] * literals[u][c] for a, b, c, s, t, u in np.hstack([C, S]).tolist())
+
+
 def isingc_knapsack(A: Any, b: Any, v: Any) -> Any:
     model = ic.Model()
     x = model.bit("x", len(v))
@@ -109,6 +143,7 @@ TEXTS = {
     "tsp": PERMUTATION + "minimize sum((x @ D) * roll(x, -1, 0))",
     "qap": PERMUTATION + "minimize sum((F @ x) * (x @ D))",
     "knapsack": "var x: bit[len(v)]\nrequire A @ x <= b\nmaximize v @ x",
+    "independent": "var x: bit[n]\nrequire sum(x[E], axis=1) <= 1\nmaximize sum(x)",
     "sat": "var x: bit[n]\nf = S + (1 - 2 * S) * x[C]\nminimize sum(f[:, 0] * f[:, 1] * f[:, 2])",
 }
 
@@ -244,9 +279,15 @@ def pyqubo_knapsack(A: Any, b: Any, v: Any) -> Any:
 def pyqubo_sat(C: Any, S: Any, n: int) -> Any:
     from pyqubo import Binary
 
+    return clauses_missed([Binary(f"x{i}") for i in range(n)], C, S).compile(WEIGHT).to_bqm()
+
+
+def pyqubo_independent(E: Any, n: int) -> Any:
+    from pyqubo import Binary, Constraint
+
     x = [Binary(f"x{i}") for i in range(n)]
-    literals = np.array([x, [1 - each for each in x]], object)[S, C]
-    return literals.prod(axis=1).sum().compile(WEIGHT).to_bqm()
+    clashes = sum(Constraint(x[u] * x[v], f"edge{number}") for number, (u, v) in enumerate(E.tolist()))
+    return (WEIGHT * clashes - sum(x)).compile().to_bqm()
 
 
 ROWS: dict[str, tuple[str, Callable[..., Data]]] = {
@@ -255,6 +296,7 @@ ROWS: dict[str, tuple[str, Callable[..., Data]]] = {
     "qap": ("qap", qap_data),
     "knapsack": ("knapsack", knapsack_data),
     "sat": ("sat", sat_data),
+    "independent set": ("independent", graph_data),
 }
 TOOLS = ("isingc", "text", "loops", "dimod", "amplify", "pyqubo")
 

@@ -1,6 +1,7 @@
 """From the array IR to a circuit: each op becomes one affine form per element."""
 
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import cast
 
 import numpy as np
@@ -91,10 +92,15 @@ class Lowering:
             Encoded.declare(v, options.encodings.get(v.name, "binary"), self.builder.pool) for v in free
         )
         self.levels = level_forms(program, self.encoded)
-        sizes, grids = [v.size for v in program.variables], [(v.step, v.lo) for v in program.variables]
+        sizes, grids = (
+            [v.size for v in program.variables],
+            [(v.step.as_integer_ratio(), v.lo.as_integer_ratio()) for v in program.variables],
+        )
         distinct = {grid: number for number, grid in enumerate(dict.fromkeys(grids))}
         numbers = np.repeat(np.array([distinct[grid] for grid in grids], np.int64), sizes)
-        steps_and_lows = Numbers.of(np.array(list(distinct), object).reshape(-1, 2))[numbers]
+        steps_and_lows = Numbers.of(
+            np.array([Fraction(*ratio) for grid in distinct for ratio in grid], object).reshape(-1, 2)
+        )[numbers]
         self._values = self.levels * steps_and_lows[:, 0].reduced() + steps_and_lows[:, 1].reduced()
 
     def _of_variables(self, variables: Sequence[Op]) -> Affine:

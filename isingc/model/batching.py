@@ -1,7 +1,9 @@
 """Turns pending scalars into ops, with one batch of ops for all the scalars that are alike."""
 
+import gc
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,19 @@ from isingc.model.scalars import ZERO, Call, Element, Pending, Term, element, te
 Sums = Sequence[list[Term]]
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Batching makes millions of tuples and no cycles, so the cycle collector would only double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_uncollected()
 def realised(pending: Pending) -> Op:
     """The op for one pending value. A sum remembers it."""
     op = _vector(_ready([pending]))
@@ -24,6 +39,7 @@ def realised(pending: Pending) -> Op:
     return op
 
 
+@_uncollected()
 def stacked(items: Sequence[Pending]) -> Op:
     """Two or more pending values, as a vector."""
     return _vector(_ready(items))

@@ -61,7 +61,9 @@ def whole_number(value: Any, role: str) -> int:
 
 
 def as_shape(value: Any) -> Shape:
-    lengths = (value,) if type(value) is int else tuple(arranging.integers(as_op(value), "a shape").ravel().tolist())
+    value = (value,) if type(value) is int else value
+    is_plain = type(value) is tuple and set(map(type, value)) <= {int}
+    lengths: Shape = value if is_plain else tuple(arranging.integers(as_op(value), "a shape").ravel().tolist())
     check_shape(tuple(map(abs, lengths)))
     return lengths
 
@@ -89,10 +91,9 @@ def _pending(value: Any) -> scalars.Pending | None:
     """The value as scalar arithmetic, if it can be that."""
     if type(value) is not Expr:
         return scalars.literal(value)
-    if value._pending is not None:
-        return value._pending
-    op = value.op
-    return None if op.shape or op.is_curved else scalars.element(op)
+    if value._pending is None and not (value.op.shape or value.op.is_curved):
+        value._pending = scalars.element(value.op)
+    return value._pending
 
 
 def _later(pending: scalars.Pending) -> "Expr":
