@@ -89,6 +89,9 @@ class Artifact:
         return decoded[0] if isinstance(samples, Mapping) else decoded
 
     def decode_bits(self, bits: Array) -> list[Solution]:
+        step = max(64, _CELLS_PER_PASS // max(len(bits), 1))
+        if bits.shape[1] > step:
+            return [each for at in range(0, bits.shape[1], step) for each in self.decode_bits(bits[:, at : at + step])]
         energies = self.energies(bits)
         broken = names_by_sample(self.broken(bits), self.gadget_name)
         return solutions(self.program, self.readout.levels(bits), self.readout.outputs(bits), energies, broken)
@@ -101,9 +104,7 @@ class Artifact:
         # Few bits are set, as under one-hot constraints: visit only their couplers.
         linear, (first, second, biases), offset = self.bqm.to_numpy_vectors(self.labels)
         couplers, samples = csr_array((biases, (first, second)), (len(linear), len(linear))), csr_array(bits.T)
-        step = max(1, _CELLS_PER_PASS // len(linear))
-        parts = [samples[start : start + step] for start in range(0, bits.shape[1], step)]
-        return np.concatenate([offset + part @ linear + ((part @ couplers) * part).sum(axis=1) for part in parts])
+        return np.asarray(offset + samples @ linear + ((samples @ couplers) * samples).sum(axis=1))
 
     def broken(self, bits: Array) -> Array:
         """For each item of each gadget, the samples that break it. A saved model does not know its gadgets."""

@@ -54,8 +54,11 @@ def _for_constraints(circuit: Circuit, constraint: Constraint, synthesiser: Synt
     # A cap on a count needs no gadget if the count's own digits cannot pass it.
     least, most = constraint.inputs.extremes()
     pool, is_left = circuit.pool, (constraint.lo > least) | (constraint.hi < most) | constraint.excludes
-    for at_top, bound in () if constraint.excludes else ((True, constraint.lo), (False, constraint.hi)):
-        items = np.flatnonzero(is_left & logic.is_all_or_nothing(constraint.inputs, bound, at_top))
+    for at_top, bound, end in (
+        () if constraint.excludes else ((True, constraint.lo, most), (False, constraint.hi, least))
+    ):
+        is_pinned = logic.is_all_or_nothing(constraint.inputs, bound, at_top) & constraint.holds(end[:, None])[:, 0]
+        items = np.flatnonzero(is_left & is_pinned)
         if len(items):
             is_left[items] = False
             yield logic.pin_gadget(constraint.take(items), at_top)
