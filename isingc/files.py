@@ -1,10 +1,12 @@
 """Reading text and writing results, with failures told in the user's terms."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from isingc.errors import InputError, Location
 
@@ -22,6 +24,25 @@ def read_text(path: PathLike) -> str:
         ) from None
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def read_json(path: PathLike) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        for name, value in pairs:
+            if name in fields:
+                raise ValueError(f"the key {name!r} appears twice")
+            fields[name] = value
+        return fields
+
+    text = read_text(path)
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        place = Location(str(path), error.lineno, error.colno, text.split("\n")[error.lineno - 1])
+        raise InputError(f"this is not JSON: {error.msg}", place) from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {error}") from None
 
 
 @contextmanager

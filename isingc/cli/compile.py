@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("-o", "--output", metavar="FILE", help="write the model, in the format of the file's extension")
     group.add_argument("--html", metavar="FILE", help="write the report as a web page")
     group.add_argument("--plot", metavar="FILE", help="draw the chains on the chip (.png, .svg or .pdf)")
+    group.add_argument("--colour-by", choices=("line", "cell"), default="line", help="what the plot's colours show")
     group.add_argument("--save-embedding", metavar="FILE", help="write the chains as JSON, for --embedding")
 
 
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     if embedded and args.save_embedding:
         embedded.save(args.save_embedding)
     if embedded and args.plot:
-        embedded.plot(args.plot)
+        embedded.plot(args.plot, by=args.colour_by)
     if args.html:
         (embedded or compiled).html(args.html)
     if args.json:

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _saved_values(path: str) -> dict[str, Any]:
-    from isingc.syntax.data import read_json
+    from isingc.files import read_json
 
     saved = read_json(path)
     for wrapper in ("best", "values"):

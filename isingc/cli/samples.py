@@ -12,9 +12,9 @@ import numpy as np
 
 from isingc.errors import InputError, Location
 from isingc.exports.qubo import lp_names
-from isingc.files import read_text
+from isingc.files import read_json, read_text
 from isingc.ir.numbers import Array
-from isingc.syntax.data import load_array, read_json
+from isingc.syntax.data import load_array
 
 # A MIP solver gives its bits as floats, within its tolerance for integers.
 _TOLERANCE = 1e-5
@@ -102,13 +102,15 @@ def _from_text(path: str, labels: Sequence[str]) -> Any:
         except csv.Error as error:
             raise InputError(f"this is not a table: {error}", place(start + reader.line_num - 1)) from None
 
-    def values(number: int, cells: Sequence[str]) -> list[float]:
+    def values(number: int, cells: Sequence[str]) -> Array:
         if len(cells) != len(labels):
             raise InputError(
                 f"this row has {len(cells):,} values, and the model has {len(labels):,} bits", place(number)
             )
         try:
-            return list(map(_value, cells))
+            if isinstance(cells, str) and cells.isascii() and cells.isdigit():
+                return np.frombuffer(cells.encode(), np.int8) - ord("0")
+            return np.fromiter(map(_value, cells), float)
         except ValueError as error:
             raise InputError(f"a value here is not a number ({error})", place(number)) from None
 

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 import numpy as np
 
 from isingc.errors import EmbeddingError, InputError
-from isingc.files import PathLike, replacing
+from isingc.files import PathLike, read_json, replacing
 from isingc.hardware.graphs import FREE, Ints
-from isingc.hardware.targets import Target, read_json
+from isingc.hardware.targets import Target
 
 Chains = Mapping[Hashable, Iterable[Hashable]]
 

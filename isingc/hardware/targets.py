@@ -1,6 +1,5 @@
 """Chips: their working graphs, their ranges, and the ways in which users name them."""
 
-import json
 import math
 import os
 import re
@@ -13,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from isingc.errors import InputError, LimitError, Location
-from isingc.files import PathLike, read_text
+from isingc.errors import InputError, LimitError
+from isingc.files import read_json
 from isingc.hardware.graphs import Graph
 from isingc.hardware.lattice import Lattice, lattice_of
 from isingc.limits import MAX_CHIP_QUBITS
@@ -106,15 +105,6 @@ def as_target(target: Any) -> Target:
         hint="give chimera, pegasus or zephyr, a size such as pegasus:6, a JSON file of a chip's properties, "
         "a networkx graph or a structured sampler",
     )
-
-
-def read_json(path: PathLike) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"this is not JSON: {error.msg}", Location(str(path), error.lineno, error.colno)) from None
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
 
 
 def _properties_of(sampler: Any) -> Mapping[str, Any]:

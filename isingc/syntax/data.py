@@ -1,6 +1,5 @@
 """Constants from data files. Nothing here unpickles."""
 
-import json
 import re
 import zipfile
 from collections.abc import Callable, Collection, Iterator
@@ -10,8 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from isingc.errors import InputError, IsingcError, Location
-from isingc.files import PathLike, read_text
+from isingc.errors import InputError, IsingcError
+from isingc.files import PathLike, read_json
 from isingc.ir.numbers import Array
 from isingc.ir.op import check_shape
 from isingc.model.expr import Expr, as_op
@@ -96,25 +95,6 @@ def _read_safetensors(path: Path, key: str | None) -> Any:
             hint = "convert it with `.float()` before saving"
             raise InputError(f"{name!r} in {path} has type {header.get_dtype()}, which cannot be loaded", hint=hint)
         return tensors.get_tensor(name)
-
-
-def read_json(path: PathLike) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        fields: dict[str, Any] = {}
-        for name, value in pairs:
-            if name in fields:
-                raise ValueError(f"the key {name!r} appears twice")
-            fields[name] = value
-        return fields
-
-    text = read_text(path)
-    try:
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        place = Location(str(path), error.lineno, error.colno, text.split("\n")[error.lineno - 1])
-        raise InputError(f"this is not JSON: {error.msg}", place) from None
-    except (RecursionError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {error}") from None
 
 
 def _read_json_array(path: Path, key: str | None) -> Any:

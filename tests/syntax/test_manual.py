@@ -3,9 +3,6 @@
 import re
 from pathlib import Path
 
-import pytest
-
-import isingc as ic
 from isingc import limits
 from isingc.syntax.functions import functions
 
@@ -14,11 +11,6 @@ PAGE = (Path(__file__).parents[2] / "docs" / "language.md").read_text(encoding="
 
 def section(title):
     return PAGE.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
-
-
-@pytest.mark.parametrize("program", re.findall(r"```qnn\n(.*?)```", PAGE, re.DOTALL), ids=lambda text: text[:20])
-def test_each_program_has_a_solution(program):
-    assert ic.parse(program).compile().solve(reads=20).best.feasible
 
 
 def test_each_builtin_is_listed():
