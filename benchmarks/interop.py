@@ -128,7 +128,7 @@ def exports(folder: Path, cities: int) -> Iterator[Timing]:
 CASES: list[tuple[Callable[..., Iterator[Timing]], tuple[int, ...], tuple[int, ...]]] = [
     (binarized, (64, 16, 10), (784, 100, 10)),
     (rounded_mlp, (16, 8, 4), (784, 100, 10)),
-    (rounded_lstm, (4, 4), (32, 32)),
+    (rounded_lstm, (4, 4), (16, 16)),
     (constrained, (100, 20, 10), (20_000, 20_000, 10)),
     (exports, (10,), (100,)),
 ]
