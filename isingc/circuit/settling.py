@@ -50,8 +50,10 @@ def _sparse(builder: Builder, program: Program, constraint: Constraint) -> Const
             "round its coefficients first, with `quantize(weights, step)`",
         ) from None
     lo, hi, least, most = (getattr(constraint, end).astype(np.int64) for end in ("lo", "hi", "least", "most"))
-    count = builder.counts.get(forms.keys()[0]) if len(constraint) == 1 else None
-    forms = count or split(builder, forms, None if constraint.excludes else hi - forms.extremes()[0])
+    lowest, highest = forms.extremes()
+    if constraint.excludes or not ((hi == lowest) | (lo == highest)).all():  # else it pins its bits, with no coupler
+        count = builder.counts.get(forms.keys()[0]) if len(constraint) == 1 else None
+        forms = count or split(builder, forms, None if constraint.excludes else hi - lowest)
     return replace(constraint, inputs=forms, lo=lo, hi=hi, least=least, most=most)
 
 

@@ -32,7 +32,8 @@ def _as_binary(builder: Builder, forms: Affine, caps: Array | None = None) -> Af
     factors = forms.common_factors()
     unit = (forms - forms.const).divided(factors)
     lo, hi = builder.pool.bounds(unit)
-    tops = hi - lo if caps is None else np.minimum(hi - lo, np.maximum(caps // factors, 1))
+    # A number with no digits has no gadget, and its sum may belong to the very cap that bounds it to 0.
+    tops = np.maximum(hi - lo if caps is None else np.minimum(hi - lo, caps // factors), 1)
     ones = np.ones(len(forms), np.int64)
     number = digits(builder, "sum", unit - lo, tops, ones, 0 * ones) + lo
     return number * Numbers(factors, forms.den) + forms.const

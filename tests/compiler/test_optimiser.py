@@ -202,3 +202,15 @@ def test_unrounded_functions_of_wide_sums_and_of_rows():
         return np.tanh(x.sum() - 3) + np.floor(4 * (z[0] - np.log(np.exp(z).sum())) + 0.5) / 4, {}
 
     check_against(model, oracle)
+
+
+@pytest.mark.parametrize("caps", [[0], [0, 0], [0, 2], [1, 0]])
+def test_a_wide_cap_of_zero_is_enforced(caps):
+    model = ic.Model()
+    x = model.bit("x", (len(caps), 60))
+    model.require(x.sum(axis=1) <= caps)
+    model.maximize(x.sum())
+    compiled = model.compile()
+    best = compiled.encode({"x": np.arange(60) < np.array(caps)[:, None]})
+    assert compiled.bqm.energy(best) == -sum(caps)
+    assert compiled.bqm.energy(best | {f"x[{caps.index(0)},7]": 1}) > -sum(caps)
