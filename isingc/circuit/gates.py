@@ -117,6 +117,10 @@ class Digits(Gate):
     def compute(self, values: Array) -> Array:
         return spelt(values[:, 0] // self.divisor[:, None], self.weights)
 
+    def holds(self, values: Array) -> Array:
+        """Whether the digits can spell the result. A cap on a sum may be enforced by nothing else."""
+        return np.asarray(values // self.divisor[:, None] <= self.weights.sum(axis=1, keepdims=True))
+
 
 @dataclass(frozen=True, eq=False)
 class Maximum(Gate):

@@ -12,7 +12,7 @@ import numpy as np
 from isingc.circuit.affine import Affine, alike, offsets, reduce_runs
 from isingc.circuit.bits import Bits, Origin
 from isingc.circuit.builder import Circuit, Walk
-from isingc.circuit.gates import Batch, Constraint, Gate
+from isingc.circuit.gates import Batch, Constraint, Digits, Gate
 from isingc.circuit.reach import distinct_columns
 from isingc.errors import InfeasibleError
 from isingc.ir.numbers import FLOAT64_EXACT, Array, Numbers
@@ -120,7 +120,7 @@ def _explore(
             inputs = np.rint(before[rows] + block[rows] @ values).astype(np.int64)
             if isinstance(batch, Gate):
                 values[np.searchsorted(bits, batch.bits.ravel())] = batch.outputs(inputs)
-            elif isinstance(batch, Constraint):
+            if isinstance(batch, Constraint | Digits):
                 is_allowed &= batch.holds(inputs).all(axis=0)
         after = before + block @ values + 0.0  # which turns -0.0 into 0.0, so that equal states have equal bytes
         lefts = start + np.flatnonzero(product_due == step)

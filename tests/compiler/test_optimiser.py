@@ -10,6 +10,7 @@ from promises import check_against, check_gadgets, check_promises, gadgets_of
 
 import isingc as ic
 from isingc.circuit import sums
+from isingc.circuit.machine import as_machine
 
 few = settings(max_examples=15)
 generators = st.integers(0, 2**32).map(np.random.default_rng)
@@ -214,3 +215,18 @@ def test_a_wide_cap_of_zero_is_enforced(caps):
     best = compiled.encode({"x": np.arange(60) < np.array(caps)[:, None]})
     assert compiled.bqm.energy(best) == -sum(caps)
     assert compiled.bqm.energy(best | {f"x[{caps.index(0)},7]": 1}) > -sum(caps)
+
+
+@pytest.mark.parametrize(("width", "neurons"), [(40, 0), (13, 4)])
+def test_a_state_machine_keeps_a_cap_that_only_digits_enforce(width, neurons):
+    model = ic.Model()
+    x = model.bit("x", width)
+    model.require(x.sum() <= 1)
+    model.output("y", np.random.default_rng(0).choice([-1, 1], (neurons, width)) @ x >= 0)
+    compiled = model.compile()
+    assert gadgets_of(compiled)["sum"]
+    walk = as_machine(compiled.lowering.draft.circuit, 20_000).walk
+    paths = {0: 1}
+    for tail, head in zip(walk.tail, walk.head, strict=True):
+        paths[head] = paths.get(head, 0) + paths[tail]
+    assert paths[walk.head.max()] == width + 1
