@@ -13,7 +13,7 @@ from isingc.ir.numbers import Array, Numbers, without_dust
 from isingc.limits import MAX_TABLE_ROWS
 
 # From the rows that are asked for and the values of their inputs (rows, arity, states), to results (rows, states).
-Function = Callable[[Array, Numbers, without_dust], Numbers]
+Function = Callable[[Array, Numbers], Numbers]
 Parts = list[tuple[Array, Affine]]
 
 

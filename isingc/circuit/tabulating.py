@@ -49,8 +49,13 @@ def _clipped(values: Numbers, limits: Numbers) -> Numbers:
     return Numbers(np.clip(data, ends[..., :1], ends[..., -1:]), den)
 
 
-def _flat_bounds(op: Op) -> Numbers:
-    return bounds(op).reshape(op.size, -1)
+def _limits(source: Op, order: list[Op]) -> Numbers:
+    """A row of bounds for each element, within which the functions that read it are defined."""
+    limits = bounds(source).reshape(source.size, -1)
+    for op in order:
+        if isinstance(op, ops.Function) and op.operands[0] is source:
+            limits = op.within_domain(limits)
+    return limits
 
 
 def tabulate(builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objective: bool) -> Affine:
@@ -58,16 +63,17 @@ def tabulate(builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objec
     parts: list[tuple[Array, Affine]] = []
     rest = np.arange(op.size)
     if isinstance(op, ops.Function) and not op.operands[0].is_inexact:
-        limits = _flat_bounds(op.operands[0])
+        limits = _limits(op.operands[0], [op])
 
         def function(rows: Array, values: Numbers) -> Numbers:
             return evaluated(op, [_clipped(values[:, 0], limits[rows])])
 
         parts, rest = directly(builder, lowered(op.operands[0]), op.size, function, in_objective)
     order, sources = region(op), frontier(op)
+    known = [_limits(source, order) for source in sources]
     for elements, read in _clusters(order, sources, rest):
         forms = Affine.concatenate([lowered(source)[rows] for source, rows in zip(sources, read, strict=True)])
-        limits = Numbers.concatenate([_flat_bounds(source)[rows] for source, rows in zip(sources, read, strict=True)])
+        limits = Numbers.concatenate([ends[rows] for ends, rows in zip(known, read, strict=True)])
         try:
             found = _states(builder, forms, limits)
         except TooWideError:
@@ -76,8 +82,8 @@ def tabulate(builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objec
             raise _too_large(op)
         states, inputs = found[1], _clipped(found[0].on(*found[1]), limits)
         values: dict[Op, Numbers] = {}
-        for source, rows, stop in zip(sources, read, np.cumsum([len(rows) for rows in read]), strict=True):
-            (data, given), den = aligned(_flat_bounds(source)[:, :1], inputs[stop - len(rows) : stop])
+        for source, ends, rows, stop in zip(sources, known, read, np.cumsum([len(rows) for rows in read]), strict=True):
+            (data, given), den = aligned(ends[:, :1], inputs[stop - len(rows) : stop])
             data = np.repeat(data.astype(np.result_type(data, given)), states.size, axis=1)
             data[rows] = given
             values[source] = Numbers(data, den).reshape(*source.shape, states.size)

@@ -320,6 +320,15 @@ class Function(Unrounded):
     def evaluate(self, *operands: Numbers) -> Numbers:
         return Numbers(CURVES[self.name].apply(operands[0].floats()))
 
+    def bound(self, *operands: Numbers) -> Numbers:
+        return self.evaluate(self.within_domain(operands[0]))
+
+    def within_domain(self, limits: Numbers) -> Numbers:
+        """The operand's bounds, without the part that was shown to be out of reach when the op was built."""
+        if not limits.is_exact or self.name not in ("log", "sqrt"):
+            return limits
+        return Numbers(np.maximum(limits.data, int(self.name == "log")), limits.den)
+
 
 @dataclass(eq=False, repr=False)
 class Softmax(Unrounded, AlongLastAxis):

@@ -1,0 +1,21 @@
+"""Floats and unrounded functions at the edges of what float64 holds."""
+
+import numpy as np
+import pytest
+from promises import check_against
+
+import isingc as ic
+
+
+@pytest.mark.parametrize("encoding", ["binary", "domain-wall"])
+@pytest.mark.parametrize(
+    ("text", "function"),
+    [
+        ("log(x*x - x + 1)", lambda x: np.log(x * x - x + 1)),
+        ("tanh(sqrt(x*x - 2*x + 1))", lambda x: np.tanh(abs(x - 1))),
+        ("quantize(log(x*x - x + 1), 0.5) >= 1", lambda x: x >= 2),
+    ],
+)
+def test_a_function_is_defined_wherever_its_argument_can_go(text, function, encoding):
+    model = ic.parse(f"var x: int(0, 4)[2]\nminimize [1, -2] @ ({text})")
+    check_against(model, lambda x: ([1, -2] @ function(x), {}), encodings={"x": encoding})
