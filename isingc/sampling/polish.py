@@ -19,6 +19,7 @@ WORK = 8 * 10**9
 """The budget at an effort of 1, in the scorer's array elements."""
 
 _ROUNDS = 5
+_WITNESSES = 4  # an answer that fewer starts have reached earns one more round, beyond the budget
 _STEPS_PER_ENTRY = 50
 _FEWEST_STEPS, _MOST_WALKERS, _FEWEST_FAMILIES = 800, 4096, 4
 _ENOUGH_WALKERS = 1024  # for a program with no more assignments than that
@@ -55,7 +56,8 @@ def polish(
     tried, settled_rounds = 0, 0
     for number, steps in enumerate(tqdm(plan.steps, "polishing", disable=None if progress else True, leave=False)):
         leader = best.first()
-        families = founders if number < 2 else min(founders, max(_FEWEST_FAMILIES, founders >> number))
+        halvings = 0 if number < 2 else min(number, _ROUNDS - 1)
+        families = min(founders, max(_FEWEST_FAMILIES, founders >> halvings))
         chosen = best.ranking(teams)[:, :families].ravel()
         # The first round only descends, so that a start next to an optimum is not shaken away from it.
         temperatures = np.geomspace(_HOT if number else _COLD, _COLD, steps)
@@ -64,9 +66,13 @@ def polish(
         answer = best.first()
         hits = best.hits(answer)
         settled_rounds = settled_rounds + 1 if leader.hits(answer)[0] else 0
-        # Stop once the answer has stood for a while, if most starts share it or the budget is too small to better it.
-        is_settled = settled_rounds >= 3 and (hits.mean() >= 1 / 2 or sum(plan.steps) < len(counts))
-        if is_settled or (number and tried > _COVERAGE * space) or (hits.any() and not scorer.program.objective):
+        if (
+            (hits.any() and not scorer.program.objective)
+            or (number and tried > _COVERAGE * space)
+            # The answer has stood for a while, and most starts share it or the budget is too small to better it.
+            or (settled_rounds >= 3 and (hits.mean() >= 1 / 2 or sum(plan.steps) < len(counts)))
+            or (number == len(plan.steps) - 2 and hits.sum() >= _WITNESSES)
+        ):
             break
     return best
 
@@ -81,7 +87,7 @@ def _plan(scorer: Scorer, space: float, effort: float) -> Plan:
     walkers = max((budget / steps - per_step) / per_walker, per_step / per_walker / 4, 2)
     walkers = math.ceil(min(walkers, _MOST_WALKERS * math.sqrt(effort), max(space, _ENOUGH_WALKERS)))
     steps = min(steps, budget / (per_step + per_walker * walkers))
-    rounds = [int(steps * 2**number / (2**_ROUNDS - 1)) for number in range(_ROUNDS)]
+    rounds = [int(steps * 2**number / (2**_ROUNDS - 1)) for number in range(_ROUNDS + 1)]
     return Plan(walkers, [length for length in rounds if length])
 
 
