@@ -20,7 +20,17 @@ from isingc.circuit.tabulating import frontier, tabulate
 from isingc.errors import LimitError
 from isingc.ir import ops
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.op import Op, blamed_on, bounds, constant, loose_constant, schedule, spread, unknown_operands
+from isingc.ir.op import (
+    Op,
+    blamed_on,
+    bounds,
+    check_finite,
+    constant,
+    loose_constant,
+    schedule,
+    spread,
+    unknown_operands,
+)
 from isingc.ir.program import Program
 from isingc.limits import MAX_TERMS
 
@@ -114,8 +124,10 @@ class Lowering:
 
         for op in [] if self._is_ready(root) else schedule([root], needs):
             self.builder.loc = op.loc
-            with blamed_on(op.loc):
-                self._forms[op] = self._lowered(op, op not in self._needs_bits)
+            with blamed_on(op.loc), np.errstate(over="ignore", invalid="ignore"):
+                forms = self._forms[op] = self._lowered(op, op not in self._needs_bits)
+                check_finite(op, forms.coef)
+                check_finite(op, forms.const)
         if isinstance(root, ops.Variable) and root not in self._forms:
             self._forms[root] = self._of_variables([root])
         return Affine.constants(self._value(root)) if root.is_constant else self._forms[root]

@@ -214,7 +214,7 @@ def short_decimals(floats: Array) -> Numbers | None:
 
 def without_dust(sums: Array, sizes: Array) -> Array:
     """Float sums, with zero where all that is left of terms of these sizes is their rounding error."""
-    return np.where(np.abs(sums) <= sizes * 2.0**-50, 0.0, sums)
+    return np.where((np.abs(sums) <= sizes * 2.0**-50) & (sizes < np.inf), 0.0, sums)
 
 
 def too_many_digits() -> LimitError:

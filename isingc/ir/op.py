@@ -119,9 +119,13 @@ def evaluated(op: Op, operands: Iterable[Numbers]) -> Numbers:
     except IsingcError as error:
         error.loc = error.loc or op.loc
         raise
+    check_finite(op, value)
+    return value
+
+
+def check_finite(op: Op, value: Numbers) -> None:
     if not value.is_exact and not np.isfinite(value.data).all():
         raise ModelError("this value is undefined, or too large for float64", op.loc)
-    return value
 
 
 def _cached(op: Op, key: str, needs: Callable[[Op], Iterable[Op]], compute: Callable[[Op], Numbers]) -> Numbers:

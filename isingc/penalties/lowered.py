@@ -11,7 +11,7 @@ import numpy as np
 from isingc.circuit.affine import Affine, offsets, reduce_runs
 from isingc.circuit.builder import Circuit
 from isingc.circuit.gates import Constraint
-from isingc.errors import ModelError, PrecisionError
+from isingc.errors import LimitError, ModelError, PrecisionError
 from isingc.ir.numbers import FLOAT64_EXACT, Array, without_dust
 from isingc.ir.op import blamed_on
 from isingc.ir.program import indexed
@@ -21,6 +21,7 @@ from isingc.penalties.weights import stakes
 
 _MARGIN = 1 / 32  # of a stake: how far above it a weight lies, where the objective's own step is finer
 _MOST_RELATIVE_ERROR = 1e-7  # that rounding the biases may cause in an objective that is not whole
+_LARGEST_OBJECTIVE_BIAS = 1e250  # which leaves room for the weights and the squares that they multiply
 
 
 class Scales(NamedTuple):
@@ -49,14 +50,18 @@ class Draft:
     @cached_property
     def objective(self) -> Quadratic:
         """In units of `1 / den`."""
-        linear, left, right = self.circuit.objective_numerators()
-        width = self.circuit.pool.count
-        with blamed_on(self.circuit.program.objective.loc if self.circuit.program.objective else None):
+        width, op = self.circuit.pool.count, self.circuit.program.objective
+        with blamed_on(op.loc if op else None), np.errstate(all="ignore"):
+            linear, left, right = self.circuit.objective_numerators()
             terms = multiplied_out(left, right, np.ones(len(left)), width)
-        biases = terms.linear + np.bincount(linear.cols, linear.coef.data, width)
+            biases = terms.linear + np.bincount(linear.cols, linear.coef.data, width)
+            offset = terms.offset + float(linear.const.data[0])
+            ends = [offset, *(end(part, initial=0) for part in (biases, terms.upper.data) for end in (np.min, np.max))]
+            if not np.abs(ends).max() < _LARGEST_OBJECTIVE_BIAS:
+                raise LimitError("this objective is too large for float64", hint="scale it down")
         if self.circuit.objective_den is None:
             _sweep(biases, terms.upper, linear, left, right)
-        return Quadratic(terms.offset + float(linear.const.data[0]), biases, terms.upper)
+        return Quadratic(offset, biases, terms.upper)
 
     @property
     def den(self) -> int:

@@ -19,3 +19,20 @@ import isingc as ic
 def test_a_function_is_defined_wherever_its_argument_can_go(text, function, encoding):
     model = ic.parse(f"var x: int(0, 4)[2]\nminimize [1, -2] @ ({text})")
     check_against(model, lambda x: ([1, -2] @ function(x), {}), encodings={"x": encoding})
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "minimize exp(100 * x[0]) * exp(100 * x[1])",
+        "minimize exp(100 * x[0]) * 1e300",
+        "minimize 1e308 * x[0]",
+        "minimize 10**400 * x[0]",
+        "minimize sum(x) / 1e-320",
+        "output y = 1e308 * exp(x)",
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_overflow_is_refused_at_its_line(statement):
+    with pytest.raises(ic.IsingcError, match=r":2:.*too large"):
+        ic.parse(f"var x: int(0, 7)[2]\n{statement}").compile()
