@@ -12,15 +12,19 @@ from isingc.circuit.affine import Affine, offsets, reduce_runs
 from isingc.circuit.builder import Circuit
 from isingc.circuit.gates import Constraint
 from isingc.errors import LimitError, ModelError, PrecisionError
+from isingc.ir.interpreter import run
 from isingc.ir.numbers import FLOAT64_EXACT, Array, without_dust
 from isingc.ir.op import blamed_on
 from isingc.ir.program import indexed
 from isingc.penalties.assembly import Quadratic, as_bqm, multiplied_out
 from isingc.penalties.gadget import Gadget, Penalty
+from isingc.penalties.incumbent import incumbent
 from isingc.penalties.weights import stakes
 
 _MARGIN = 1 / 32  # of a stake: how far above it a weight lies, where the objective's own step is finer
+_LEAST_STEP = 2**-30  # of the largest coefficient, so that rounding cannot swallow a margin
 _MOST_RELATIVE_ERROR = 1e-7  # that rounding the biases may cause in an objective that is not whole
+_MOST_ERROR_IN_A_VALUE = 1e-10
 _LARGEST_OBJECTIVE_BIAS = 1e250  # which leaves room for the weights and the squares that they multiply
 
 
@@ -200,7 +204,7 @@ def weighted(draft: Draft) -> Lowered:
         lowered = Lowered(draft, at_stake, step * (np.floor(at_stake / step) + margins), step)
     else:
         # Eight significant bits, so that a weight times a penalty stays exact.
-        step = float(np.median(sizes[:10_000])) * _MARGIN
+        step = float(max(np.median(sizes[:10_000]) * _MARGIN, sizes.max() * _LEAST_STEP))
         mantissa, exponent = np.frexp(at_stake * (1 + _MARGIN) + step)
         lowered = Lowered(draft, at_stake, np.ldexp(np.ceil(mantissa * 256) / 256, exponent), step)
     check_precision(lowered, sizes)
@@ -222,10 +226,7 @@ def check_precision(lowered: Lowered, sizes: Array) -> None:
         fits = largest.sum() < FLOAT64_EXACT / (2 if draft.den == 1 else 64)
     else:
         error = largest.max() * math.sqrt(len(largest)) / (16 * FLOAT64_EXACT)
-        tolerated = (
-            min(_MOST_RELATIVE_ERROR * sizes.sum(), np.quantile(sizes[:10_000], 0.1) / 1000) if len(sizes) else 1
-        )
-        fits = error < min(tolerated, (lowered.weights - lowered.stakes).min() / 64)
+        fits = error < (lowered.weights - lowered.stakes).min() / 64 and _is_negligible(error, draft, sizes)
     if not fits or (left * right).max() >= FLOAT64_EXACT / 2:
         gadget = draft.gadget_of(int(penalty.owners[np.argmax(largest)]))[0]
         raise PrecisionError(
@@ -233,3 +234,19 @@ def check_precision(lowered: Lowered, sizes: Array) -> None:
             gadget.loc,
             "use coarser numbers here or in the objective: `quantize(weights, step)`, `levels=`, or narrower ranges",
         )
+
+
+def _is_negligible(error: float, draft: Draft, sizes: Array) -> bool:
+    """Beside the objective's smaller coefficients or, where floats tail off to nothing, beside a good value of it."""
+    if not len(sizes):
+        return error < 1
+    if error >= _MOST_RELATIVE_ERROR * sizes.sum():
+        return False
+    if error < np.quantile(sizes[:10_000], 0.1) / 1000:
+        return True
+    program = draft.circuit.program
+    levels = None if draft.circuit.objective_den else incumbent(program)
+    if levels is None:
+        return False
+    value = float(run(program, levels[:, None]).energy[0])
+    return error < _MOST_ERROR_IN_A_VALUE * min(abs(value), abs(value - draft.objective.offset))

@@ -20,11 +20,15 @@ drop all others. If they stop at a node, its gadget is broken: finish the path g
 **Permutation rule.** See `permutations`.
 """
 
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 
-from isingc.circuit.affine import Affine, offsets, reduce_runs
+from isingc.circuit.affine import offsets, reduce_runs
 from isingc.circuit.builder import Circuit, Walk
 from isingc.circuit.gates import Constraint, Gate
+from isingc.errors import LimitError, ModelError
 from isingc.ir.numbers import Array
 from isingc.ir.op import bounds
 from isingc.penalties.assembly import Quadratic
@@ -150,19 +154,20 @@ def _global_stakes(circuit: Circuit, penalty: Penalty, objective: Quadratic, cou
     if levels is not None:
         highest = by_part(objective.shares(circuit.run(levels[:, None])[:width, 0]))
     elif circuit.program.objective is not None:
-        ends = bounds(circuit.program.objective).floats() * (circuit.objective_den or 1)
-        worst = (-ends[0] if circuit.program.maximize else ends[-1]) - objective.offset
-        highest = np.minimum(highest, worst - (lowest.sum() - lowest))
+        with suppress(LimitError, ModelError):  # bounds are exact, and the objective's floats need not allow that
+            ends = bounds(circuit.program.objective).floats() * (circuit.objective_den or 1)
+            worst = (-ends[0] if circuit.program.maximize else ends[-1]) - objective.offset
+            highest = np.fmin(highest, worst - (lowest.sum() - lowest))
     return np.asarray(np.maximum(highest - lowest, 0)[part_of_item])
 
 
-def _parts(penalty: Penalty, upper: object, count: int, width: int) -> tuple[Array, Array]:
+def _parts(penalty: Penalty, upper: Any, count: int, width: int) -> tuple[Array, Array]:
     """Numbers for the bits and for the items, equal where they are connected. Large models count as one part."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    sides: tuple[Affine, Affine] = penalty.left, penalty.right
-    if upper.nnz + sum(len(side.cols) for side in sides) > _MOST_SEPARATED_TERMS:  # type: ignore[attr-defined]
+    sides = penalty.left, penalty.right
+    if upper.nnz + sum(len(side.cols) for side in sides) > _MOST_SEPARATED_TERMS:
         return np.zeros(width, np.int64), np.zeros(count, np.int64)
     couplers = coo_array(upper)
     starts = np.concatenate([couplers.row, *(side.cols for side in sides)])

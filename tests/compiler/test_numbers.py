@@ -36,3 +36,22 @@ def test_a_function_is_defined_wherever_its_argument_can_go(text, function, enco
 def test_overflow_is_refused_at_its_line(statement):
     with pytest.raises(ic.IsingcError, match=r":2:.*too large"):
         ic.parse(f"var x: int(0, 7)[2]\n{statement}").compile()
+
+
+def test_coefficients_may_tail_off_to_nothing():
+    kernel = np.exp(-(np.subtract.outer(np.arange(13.0), np.arange(13.0)) ** 2))
+    model = ic.Model()
+    x = model.bit("x", 13)
+    model.require(x.sum() == 3)
+    model.maximize(x @ kernel @ x)
+    compiled = check_against(model, lambda x: (-x @ kernel @ x, {}) if x.sum() == 3 else None, tables=False)
+    assert compiled.bqm.num_variables == 13
+
+
+def test_divisors_that_reach_only_the_objective_need_no_common_denominator():
+    rng, model = np.random.default_rng(0), ic.Model()
+    x, divisors, chosen = model.bit("x", 400), rng.normal(size=400), np.arange(400) % 2
+    model.require(x[::2] != x[1::2])
+    model.minimize((x / divisors).sum())
+    compiled = model.compile()
+    assert compiled.bqm.energy(compiled.encode({"x": chosen})) == pytest.approx((chosen / divisors).sum())
