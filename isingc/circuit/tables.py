@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -22,21 +23,24 @@ def interpolate(builder: Builder, groups: Array, table: Numbers, in_objective: b
     builder.reach.largest = max(builder.reach.largest, math.prod(table.shape[1:]))
     sizes = None if table.is_exact else np.abs(table.data)
     for axis, group in enumerate(groups[0].tolist(), start=1):
-        table = table.summed(lambda data: _in_basis(data, axis, builder.pool.is_one_hot[group]), 2)  # noqa: B023
-    if sizes is not None:
-        table = Numbers(without_dust(table.data, sizes.max(tuple(range(1, sizes.ndim)), keepdims=True) / 2))
+        in_basis = partial(_in_basis, axis=axis, is_one_hot=builder.pool.is_one_hot[group])
+        table = table.summed(in_basis, 2)
+        sizes = None if sizes is None else in_basis(sizes, combine=np.maximum)
+    if sizes is not None:  # each coefficient is judged by the values that it came from: far ones may dwarf it
+        table = Numbers(without_dust(table.data, sizes / 2))
     owners, *places = np.nonzero(table.data)
     factors = np.array([np.where(place, groups[owners, k] + place - 1, -1) for k, place in enumerate(places)], np.int64)
     factors = factors.reshape(len(places), len(owners)).T
     return monomials(builder, factors, table[owners, *places], owners, len(groups), in_objective)
 
 
-def _in_basis(data: Array, axis: int, is_one_hot: bool) -> Array:
+def _in_basis(data: Array, axis: int, is_one_hot: bool, combine: np.ufunc = np.subtract) -> Array:
     """From a value for each level, to a constant and then a coefficient for each bit."""
     if not is_one_hot:
-        return np.concatenate([data.take([0], axis), np.diff(data, axis=axis)], axis)
+        later = np.arange(1, data.shape[axis])
+        return np.concatenate([data.take([0], axis), combine(data.take(later, axis), data.take(later - 1, axis))], axis)
     usual = np.sort(data, axis).take([(data.shape[axis] - 1) // 2], axis)  # if most values are equal, this is theirs
-    return np.concatenate([usual, data - usual], axis)
+    return np.concatenate([usual, combine(data, usual)], axis)
 
 
 def on_grid(pool: Bits, forms: Affine, groups: Array) -> Numbers:

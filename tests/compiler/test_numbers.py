@@ -55,3 +55,16 @@ def test_divisors_that_reach_only_the_objective_need_no_common_denominator():
     model.minimize((x / divisors).sum())
     compiled = model.compile()
     assert compiled.bqm.energy(compiled.encode({"x": chosen})) == pytest.approx((chosen / divisors).sum())
+
+
+@pytest.mark.parametrize("top", [6, 12, 50, 100, 300])
+@pytest.mark.parametrize("encoding", ["one-hot", "domain-wall", "binary"])
+def test_large_values_of_a_table_never_wipe_out_its_small_ones(top, encoding):
+    model = ic.parse(f"var x: int(0, {top})\nminimize exp(x) - 3 * x")
+    try:
+        compiled = model.compile(encodings={"x": encoding})
+    except ic.PrecisionError:
+        assert top > 12
+        return
+    energies = [compiled.bqm.energy(compiled.encode({"x": x})) for x in range(4)]
+    assert energies == pytest.approx(np.exp(range(4)) - 3 * np.arange(4), abs=1e-3)
