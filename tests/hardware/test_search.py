@@ -13,6 +13,7 @@ from isingc.hardware.ising import Ising
 from isingc.hardware.search import tries
 from isingc.hardware.search.bounds import obstacle, widest_front
 from isingc.hardware.search.floor import Floor
+from isingc.hardware.search.ocean import by_minorminer
 from isingc.hardware.search.problem import Clock, Found, Problem
 from isingc.hardware.search.strategy import Strategy
 from isingc.hardware.search.tracks import dead_couplers
@@ -133,6 +134,11 @@ def test_a_small_model_that_ocean_cannot_fit_goes_to_the_placer(model_of, checke
     monkeypatch.setattr(Strategy, "_small", lambda _: [])
     monkeypatch.setattr(Strategy, "_mined", lambda _: [])
     assert checked(embed(model_of(nx.cycle_graph(30)), "chimera:3", effort=0.05)).method == "placer, shortened"
+
+
+def test_a_start_on_an_island_of_the_chip_is_only_a_failed_try(model_of):
+    problem = problem_of(model_of(nx.path_graph(2)), nx.disjoint_union(nx.cycle_graph(4), nx.empty_graph(1)))
+    assert by_minorminer(problem, 0, Clock(), initial_chains={0: [4], 1: [0]}) is None
 
 
 def test_models_without_couplers(checked):

@@ -17,13 +17,13 @@ def by_minorminer(problem: Problem, seed: int, clock: Clock, *, window: bool = F
 
     ample = 64 + 4 * problem.fewest_qubits()
     qubits = _ball(problem.chip, ample) if window and ample < problem.chip.order else np.arange(problem.chip.order)
-    chains = minorminer.find_embedding(
-        _edge_list(problem.source),
-        _edge_list(problem.chip.induced(qubits)),
-        random_seed=seed,
-        timeout=min(0.8 * clock.left, 1e6),
-        **options,
-    )
+    edges = _edge_list(problem.source), _edge_list(problem.chip.induced(qubits))
+    try:
+        chains = minorminer.find_embedding(*edges, random_seed=seed, timeout=min(0.8 * clock.left, 1e6), **options)
+    except (RuntimeError, ValueError):
+        if "initial_chains" not in options:
+            raise
+        return None  # it refuses a start that strays from the largest connected part of the chip
     if not chains:
         return None
     owners = np.full(problem.chip.order, FREE)
