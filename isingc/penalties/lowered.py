@@ -57,6 +57,8 @@ class Draft:
         width, op = self.circuit.pool.count, self.circuit.program.objective
         with blamed_on(op.loc if op else None), np.errstate(all="ignore"):
             linear, left, right = self.circuit.objective_numerators()
+            if self.circuit.objective_den == 1:
+                _check_whole_products(self.circuit.left, self.circuit.right)
             terms = multiplied_out(left, right, np.ones(len(left)), width)
             biases = terms.linear + np.bincount(linear.cols, linear.coef.data, width)
             offset = terms.offset + float(linear.const.data[0])
@@ -150,6 +152,23 @@ class Draft:
                 for fill in gadget.fills:
                     stems[fill.bits] = [[f"#slack:{condition.element_name(element)}"] for element in source.elements]
         return stems
+
+
+def _check_whole_products(left: Affine, right: Affine) -> None:
+    """A product of long sums is small where its terms cancel, so rounding them would move its minimum."""
+    if 2 * max(left.coef.peak, left.const.peak) * max(right.coef.peak, right.const.peak) < FLOAT64_EXACT:
+        return
+
+    def in_own_steps(forms: Affine) -> Array:
+        const = np.abs(forms.const.data)
+        largest = np.maximum(reduce_runs(np.maximum, np.abs(forms.coef.data), forms.indptr), const)
+        return np.asarray(largest // np.gcd(forms.common_factors(), const), object)
+
+    if 2 * (in_own_steps(left) * in_own_steps(right)).max(initial=0) >= FLOAT64_EXACT:
+        raise PrecisionError(
+            "multiplied out, this objective has terms too large for float64 to keep exact",
+            hint="use coarser numbers or narrower ranges in its products: `quantize(weights, step)`",
+        )
 
 
 def _sweep(biases: Array, upper: Any, linear: Affine, left: Affine, right: Affine) -> None:

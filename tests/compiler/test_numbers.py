@@ -68,3 +68,8 @@ def test_large_values_of_a_table_never_wipe_out_its_small_ones(top, encoding):
         return
     energies = [compiled.bqm.energy(compiled.encode({"x": x})) for x in range(4)]
     assert energies == pytest.approx(np.exp(range(4)) - 3 * np.arange(4), abs=1e-3)
+
+
+def test_a_large_factor_on_a_product_loses_nothing():
+    compiled = ic.parse("var x: int(0, 3)\nminimize (10**10 * x - 2 * 10**10) ** 2").compile()
+    assert [compiled.bqm.energy(compiled.encode({"x": x})) for x in range(4)] == [4e20, 1e20, 0, 1e20]

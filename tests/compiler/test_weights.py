@@ -89,6 +89,7 @@ def test_bad_weights_are_refused(weights):
         "var x: int(0, 10**9)[3]\nrequire 3 * x[0] + 5 * x[1] == 7 * x[2] + 1\nminimize sum(x)",
         "var x: bit[40]\nrequire sqrt(range(40)) @ x <= 50",
         "var x: bit[40]\noutput y = sign(sqrt(range(40)) @ x - 50)",
+        "var x: int(0, 10**10)\nminimize (x - 7654321987) ** 2",
         "var x: bit[40]\nminimize tanh(sqrt(range(40)) @ x)",
     ],
 )
