@@ -10,8 +10,9 @@ from isingc.circuit.affine import Affine, alike, first_of_runs, offsets
 from isingc.circuit.bits import Bits
 from isingc.circuit.builder import Builder
 from isingc.circuit.products import monomials
+from isingc.errors import LimitError
 from isingc.ir.numbers import Array, Numbers, without_dust
-from isingc.limits import MAX_TABLE_ROWS
+from isingc.limits import MAX_COUPLERS, MAX_TABLE_ROWS, MAX_TERMS
 
 # From the rows that are asked for and the values of their inputs (rows, arity, states), to results (rows, states).
 Function = Callable[[Array, Numbers], Numbers]
@@ -43,9 +44,15 @@ def _in_basis(data: Array, axis: int, is_one_hot: bool, combine: np.ufunc = np.s
     return np.concatenate([usual, combine(data, usual)], axis)
 
 
+def check_cells(cells: int) -> None:
+    if cells > MAX_TERMS:
+        raise LimitError(f"this needs tables of {cells:,} entries, and the limit is {MAX_TERMS:,}")
+
+
 def on_grid(pool: Bits, forms: Affine, groups: Array) -> Numbers:
     """The values (rows, arity, *levels) of each row's forms in every valid state of its like groups."""
     count, arity = len(groups), len(forms) // len(groups)
+    check_cells(len(forms) * math.prod(pool.levels(groups[0]).tolist()))
     rows, firsts = forms.rows, pool.first[forms.cols]
     total = forms.const.reshape(count, arity, *[1] * groups.shape[1])
     for axis, group in enumerate(groups[0].tolist()):
@@ -90,7 +97,8 @@ def directly(
     pool, parts, is_left = builder.pool, [], np.ones(count, bool)
     for rows, groups in narrow_rows(pool, forms, count, 2):
         size = math.prod(pool.levels(groups[0]).tolist())
-        if groups.shape[1] == 2 and size > (MAX_TABLE_ROWS if in_objective else 4):
+        is_too_large = size > (MAX_TABLE_ROWS if in_objective else 4) or size * len(rows) > MAX_COUPLERS
+        if groups.shape[1] == 2 and is_too_large:
             continue
         values = on_grid(pool, items(forms, rows, count), groups)
         table = function(rows, values.reshape(*values.shape[:2], size)).reshape(len(rows), *values.shape[2:])

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,17 @@ from isingc.circuit.builder import Builder, TooWideError
 from isingc.circuit.products import monomials
 from isingc.circuit.reach import States, distinct_columns
 from isingc.circuit.staircases import normalised, walls
-from isingc.circuit.tables import directly, interpolate, on_grid
+from isingc.circuit.tables import check_cells, directly, interpolate, on_grid
 from isingc.errors import PrecisionError
 from isingc.ir import ops
 from isingc.ir.interpreter import run_ops
 from isingc.ir.numbers import Array, Numbers, aligned
 from isingc.ir.op import Op, bounds, evaluated, schedule
 from isingc.limits import MAX_TABLE_ROWS, MAX_TABULATED_VALUES
+
+_MOST_WAITING_CELLS = 2**20
+
+Known = dict[Op, Numbers]  # the limits of each op of a frontier
 
 
 def region(op: Op) -> list[Op]:
@@ -69,29 +74,70 @@ def tabulate(builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objec
             return evaluated(op, [_clipped(values[:, 0], limits[rows])])
 
         parts, rest = directly(builder, lowered(op.operands[0]), op.size, function, in_objective)
-    order, sources = region(op), frontier(op)
-    known = [_limits(source, order) for source in sources]
-    for elements, read in _clusters(order, sources, rest):
-        forms = Affine.concatenate([lowered(source)[rows] for source, rows in zip(sources, read, strict=True)])
-        limits = Numbers.concatenate([ends[rows] for ends, rows in zip(known, read, strict=True)])
-        try:
-            found = _states(builder, forms, limits)
-        except TooWideError:
-            found = None
-        if found is None:
-            raise _too_large(op)
-        states, inputs = found[1], _clipped(found[0].on(*found[1]), limits)
-        values: dict[Op, Numbers] = {}
-        for source, ends, rows, stop in zip(sources, known, read, np.cumsum([len(rows) for rows in read]), strict=True):
-            (data, given), den = aligned(ends[:, :1], inputs[stop - len(rows) : stop])
-            data = np.repeat(data.astype(np.result_type(data, given)), states.size, axis=1)
-            data[rows] = given
-            values[source] = Numbers(data, den).reshape(*source.shape, states.size)
-        run_ops(order, values)
-        results = values[op].reshape(op.size, -1)[elements]
-        results = results.moved(lambda data: np.broadcast_to(data, (len(data), states.size)))  # noqa: B023
-        parts.append((elements, _polynomials(builder, states, results, in_objective)))
+    order = region(op)
+    known = {source: _limits(source, order) for source in frontier(op)}
+    clusters = (_listed(builder, op, lowered, known, *each) for each in _clusters(order, [*known], rest))
+    for together in _side_by_side(clusters, [source.size for source in known]):
+        results = _results(order, known, together)
+        for cluster in together:
+            own = results[cluster.elements, : cluster.states.size]
+            parts.append((cluster.elements, _polynomials(builder, cluster.states, own, in_objective)))
     return Affine.assembled(parts)
+
+
+class _Cluster(NamedTuple):
+    elements: Array  # of the op
+    read: list[Array]  # the elements of each source on which they depend
+    states: States
+    inputs: Numbers  # the values of all that is read (rows), in each state
+
+
+def _listed(
+    builder: Builder, op: Op, lowered: Callable[[Op], Affine], known: Known, elements: Array, read: list[Array]
+) -> _Cluster:
+    forms = Affine.concatenate([lowered(source)[rows] for source, rows in zip(known, read, strict=True)])
+    limits = Numbers.concatenate([ends[rows] for ends, rows in zip(known.values(), read, strict=True)])
+    with suppress(TooWideError):
+        if found := _states(builder, forms, limits):
+            stepped, states = found
+            return _Cluster(elements, read, states, _clipped(stepped.on(*states), limits))
+    raise _too_large(op)
+
+
+def _side_by_side(clusters: Iterable[_Cluster], sizes: list[int]) -> Iterator[list[_Cluster]]:
+    """Runs of clusters that read no element in common. The interpreter takes whole arrays, so one pass serves a run."""
+    run, cells, is_taken = list[_Cluster](), 0, [np.zeros(size, bool) for size in sizes]
+    for cluster in clusters:
+        cells += cluster.states.values.size
+        reads = list(zip(is_taken, cluster.read, strict=True))
+        if run and (cells > _MOST_WAITING_CELLS or any(flags[rows].any() for flags, rows in reads)):
+            yield run
+            run, cells = [], 0
+            for flags in is_taken:
+                flags[:] = False
+        run.append(cluster)
+        for flags, rows in reads:
+            flags[rows] = True
+    if run:
+        yield run
+
+
+def _results(order: list[Op], known: Known, clusters: list[_Cluster]) -> Numbers:
+    """The last op's elements (rows), each in the states of its cluster. What no cluster sets is at its lower bound."""
+    width, values = max(cluster.states.size for cluster in clusters), dict[Op, Numbers]()
+    check_cells(width * max(op.size for op in order if not op.is_constant))
+    for number, (source, limits) in enumerate(known.items()):
+        rows, given = [cluster.read[number] for cluster in clusters], []
+        for cluster, own in zip(clusters, rows, strict=True):
+            start = sum(map(len, cluster.read[:number]))
+            given.append(cluster.inputs[start : start + len(own), np.arange(width) % cluster.states.size])
+        (lowest, inputs), den = aligned(limits[:, :1], Numbers.concatenate(given))
+        data = np.repeat(lowest.astype(np.result_type(lowest, inputs)), width, axis=1)
+        data[np.concatenate(rows)] = inputs
+        values[source] = Numbers(data, den).reshape(*source.shape, width)
+    run_ops(order, values)
+    results = values[order[-1]].reshape(order[-1].size, -1)
+    return results.moved(lambda data: np.broadcast_to(data, (len(data), width)))
 
 
 def _clusters(order: list[Op], sources: list[Op], elements: Array) -> list[tuple[Array, list[Array]]]:

@@ -58,7 +58,7 @@ class Op:
 
     def reads(self, elements: Array) -> list[Array]:
         """For each operand, the flat elements that the given flat elements of the result depend on."""
-        return [np.unique(spread(operand.shape, self.shape)[elements]) for operand in self.operands]
+        return [np.unique(_broadcast_from(operand.shape, self.shape, elements)) for operand in self.operands]
 
     def exact_operands(self) -> tuple["Op", ...]:
         return self.operands if self.compares else ()
@@ -78,6 +78,13 @@ def positions(shape: Shape) -> Array:
 def spread(shape: Shape, onto: Shape) -> Array:
     """For each flat element of an array of shape `onto`, the flat element of `shape` that broadcasts to it."""
     return positions(shape).ravel() if shape == onto else np.broadcast_to(positions(shape), onto).ravel()
+
+
+def _broadcast_from(shape: Shape, onto: Shape, elements: Array) -> Array:
+    """`spread(shape, onto)[elements]`, in time that follows the elements."""
+    if shape == onto or not shape:
+        return elements if shape else 0 * elements
+    return np.asarray(np.ravel_multi_index(np.unravel_index(elements, onto)[-len(shape) :], shape, mode="clip"))
 
 
 def unknown_operands(op: Op) -> tuple[Op, ...]:

@@ -160,8 +160,9 @@ class AlongLastAxis(Op):
 
     def reads(self, elements: Array) -> list[Array]:
         source = self.operands[0]
-        rows = positions(source.shape).reshape(source.size // max(source.shape[-1], 1), source.shape[-1])
-        return [rows[np.unique(elements // source.shape[-1] if self.shape == source.shape else elements)].ravel()]
+        width = source.shape[-1]
+        rows = np.unique(elements // width if self.shape == source.shape else elements)
+        return [(rows[:, None] * width + np.arange(width)).ravel()]
 
 
 class Sum(AlongLastAxis):

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from isingc.errors import Location
+from isingc.ir.numbers import too_many_digits
 from isingc.ir.op import Op
 from isingc.ir.ops import Variable
+from isingc.limits import MAX_NUMBER_BITS
 from isingc.model.context import here
 
 Element = tuple["Op | Call", int]
@@ -103,6 +105,8 @@ def terms_of(pending: Pending) -> list[Term]:
     while stack:
         part, factor = stack.pop()
         if type(part) is list:
+            if factor.bit_length() > MAX_NUMBER_BITS:
+                raise too_many_digits()
             stack.append((part[1], factor * part[3]))
             stack.append((part[0], factor * part[2]))
         elif part is not ZERO:

@@ -10,7 +10,7 @@ from isingc.circuit.gates import Conjunction, Constraint, Digits, Gate, Maximum,
 from isingc.circuit.passes import BOTH, FALSE_ONE, FALSE_ZERO, polarities
 from isingc.circuit.tables import narrow_rows
 from isingc.ir.numbers import Array
-from isingc.limits import MAX_TABLE_ROWS
+from isingc.limits import MAX_TABLE_ROWS, MAX_TERMS
 from isingc.penalties import logic, windows
 from isingc.penalties.gadget import Gadget
 from isingc.penalties.synthesis import Synthesiser
@@ -63,7 +63,8 @@ def _for_constraints(circuit: Circuit, constraint: Constraint, synthesiser: Synt
             is_left[items] = False
             yield logic.pin_gadget(constraint.take(items), at_top)
     for rows, groups in narrow_rows(pool, constraint.inputs, len(constraint), 2):
-        if groups.shape[1] and is_left[rows].any() and pool.levels(groups[0]).prod() <= MAX_TABLE_ROWS:
+        size = pool.levels(groups[0]).prod()
+        if groups.shape[1] and is_left[rows].any() and size <= min(MAX_TABLE_ROWS, MAX_TERMS // len(rows)):
             yield logic.exclusion_gadget(pool, constraint.take(rows[is_left[rows]]), groups[is_left[rows]])
             is_left[rows] = False
     if is_left.any():

@@ -73,3 +73,32 @@ def test_large_values_of_a_table_never_wipe_out_its_small_ones(top, encoding):
 def test_a_large_factor_on_a_product_loses_nothing():
     compiled = ic.parse("var x: int(0, 3)\nminimize (10**10 * x - 2 * 10**10) ** 2").compile()
     assert [compiled.bqm.energy(compiled.encode({"x": x})) for x in range(4)] == [4e20, 1e20, 0, 1e20]
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("var k: choice(256)\nminimize sum(tanh(onehot(k, 256)[9] + range(10**6)))", "limit"),
+        ("var b: bit\nh = b\nfor i in range(3000) { h = (h + b) * 1000 }\nminimize h", "14,000 bits"),
+    ],
+)
+def test_what_would_fill_the_memory_is_refused(source, reason):
+    with pytest.raises(ic.LimitError, match=rf":\d+: .*{reason}"):
+        ic.parse(source).compile()
+
+
+def test_tables_that_share_a_pass_keep_their_own_values():
+    rng, model = np.random.default_rng(0), ic.Model()
+    x, k, gains = model.bit("x", (70, 2)), model.choice("k", 3, (70, 1)), rng.normal(size=(70, 2))
+    reach = np.arange(70)[:, None] % 2  # so that the tables differ in size
+    model.output("y", ic.softmax(ic.tanh(x * gains + k * reach) * [1, 2]))
+    model.output("z", ic.exp(ic.tanh(x[1:] - x[:-1])))
+    compiled = model.compile()
+    for _ in range(10):
+        x, k = rng.integers(2, size=(70, 2)), rng.integers(3, size=(70, 1))
+        solution, odds = (
+            compiled.decode(compiled.encode({"x": x, "k": k})),
+            np.exp(np.tanh(x * gains + k * reach) * [1, 2]),
+        )
+        assert solution["y"] == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
+        assert solution["z"] == pytest.approx(np.exp(np.tanh(x[1:] - x[:-1])))
