@@ -21,7 +21,7 @@ from isingc.penalties.gadget import Gadget, Penalty
 from isingc.penalties.incumbent import incumbent
 from isingc.penalties.weights import stakes
 
-_MARGIN = 1 / 32  # of a stake: how far above it a weight lies, where the objective's own step is finer
+_MARGIN = 1 / 32  # of a stake, or of the median coefficient if that is more: how far above its stake a weight lies
 _LEAST_STEP = 2**-30  # of the largest coefficient, so that rounding cannot swallow a margin
 _MOST_RELATIVE_ERROR = 1e-7  # that rounding the biases may cause in an objective that is not whole
 _MOST_ERROR_IN_A_VALUE = 1e-10
@@ -219,7 +219,7 @@ def weighted(draft: Draft) -> Lowered:
         lowered = Lowered(draft, at_stake, at_stake + draft.den, 0)
     elif draft.circuit.objective_den and sizes.sum() < 2**40:
         step = float(np.gcd.reduce(sizes.astype(np.int64)))
-        margins = np.maximum(1, np.floor(at_stake * _MARGIN / step))
+        margins = np.maximum(1, np.floor(np.maximum(at_stake, np.median(sizes[:10_000])) * _MARGIN / step))
         lowered = Lowered(draft, at_stake, step * (np.floor(at_stake / step) + margins), step)
     else:
         # Eight significant bits, so that a weight times a penalty stays exact.

@@ -96,3 +96,8 @@ def test_bad_weights_are_refused(weights):
 def test_what_float64_cannot_hold_is_refused_at_its_line(source):
     with pytest.raises(ic.PrecisionError, match=r":2:(.|\n)*quantize"):
         ic.parse(source).compile()
+
+
+def test_a_gadget_with_nothing_at_stake_weighs_more_than_the_last_digit():
+    source = "var x: bit[3]\noutput y = x[0] * x[1]\nminimize [0.12345678, 0.5, 0.87654321] @ x"
+    assert ic.parse(source).compile(tables=False).scales.lightest > 0.01
