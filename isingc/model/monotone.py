@@ -3,20 +3,21 @@
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from isingc.ir import ops
 from isingc.ir.curves import CURVES, Extended, settled
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.op import Op, bounds, constant
+from isingc.ir.op import Op, bounds, constant, positions
 
 _MAX_STEPS = 64  # a longer chain is tabulated instead
 
 
 @dataclass(frozen=True)
 class Step:
-    """Adds or multiplies by `amount`, one fraction or an array of them, or applies the curve that `kind` names."""
+    """`add`, `multiply`, `max` or `min` with `amount`, one fraction or an array; or the curve that `kind` names."""
 
     kind: str
     amount: Array | None = None
@@ -35,6 +36,11 @@ class Peeled:
         return all(step.amount is None or not step.amount.shape for step in self.steps)
 
     @property
+    def is_strict(self) -> bool:
+        """The function is nowhere flat."""
+        return all(step.kind not in ("max", "min") for step in self.steps)
+
+    @property
     def direction(self) -> Array:
         """+1 where the function rises, -1 where it falls."""
         direction = np.array(1)
@@ -51,9 +57,13 @@ class Peeled:
 
     def cuts(self, values: Array, strict: bool) -> Numbers:
         """The least `direction * core` at which the function reaches (or exceeds) each value along the last axis."""
-        for step in reversed(self.steps):
+        for place, step in reversed(list(enumerate(self.steps))):
             if step.amount is None:
                 values = np.asarray(np.frompyfunc(CURVES[step.kind].crossing, 1, 1)(values))
+            elif step.kind in ("max", "min"):
+                tie_is_above = (Peeled(self.core, self.steps[place + 1 :]).direction[..., None] > 0) != strict
+                unclamp = np.frompyfunc(partial(_unclamped, step.kind == "max"), 3, 1)
+                values = np.asarray(unclamp(values, step.amount[..., None], tie_is_above))
             else:
                 undo = _less if step.kind == "add" else _over
                 values = np.asarray(np.frompyfunc(undo, 2, 1)(values, step.amount[..., None]))
@@ -78,8 +88,14 @@ def _over(value: Extended, amount: Fraction) -> Extended:
     return (value if amount > 0 else -value) if isinstance(value, float) else value / amount
 
 
+def _unclamped(is_max: bool, value: Extended, limit: Fraction, tie_is_above: bool) -> Extended:
+    """A limit on the far side of the value decides the comparison alone; otherwise it changes nothing."""
+    is_above = limit > settled(value) or (limit == settled(value) and tie_is_above)
+    return value if is_above != is_max else -math.inf if is_max else math.inf
+
+
 def peel(x: Op) -> Peeled | None:
-    """`x` as a strictly monotone function of an exact value, if it is one with a curve in it."""
+    """`x` as a monotone function of an exact value, if it is one with a curve in it."""
     path: list[tuple[Op, Op]] = []
     while x.is_curved and len(path) < _MAX_STEPS:
         inner = _carrier(x)
@@ -97,12 +113,12 @@ def peel(x: Op) -> Peeled | None:
             amount = constant(op.operands[op.operands[0] is inner])[..., 0]
             if isinstance(op, ops.Multiply) and not amount.data.all():
                 return None
-            same = amount.data.size and (amount.data == amount.data.flat[0]).all()
-            fractions = (amount.moved(lambda data: data.flat[0]) if same else amount).fractions()
-            steps.append(Step("add" if isinstance(op, ops.Add) else "multiply", fractions))
+            steps.append(_step("add" if isinstance(op, ops.Add) else "multiply", amount))
             if core.shape != op.shape:
                 where = np.broadcast_to(np.arange(core.size).reshape(core.shape), op.shape)
                 core = ops.Gather((core,), op.shape, op.loc, where)
+        elif isinstance(op, ops.Extreme) and (clamp := _clamp(op)):
+            steps.append(_step("max" if op.largest else "min", clamp[1]))
         else:  # the op only selects, so it can select from the core instead
             so_far = Peeled(core, tuple(steps))
             if isinstance(op, ops.Gather):
@@ -115,6 +131,25 @@ def peel(x: Op) -> Peeled | None:
     return Peeled(core, tuple(steps))
 
 
+def _step(kind: str, amount: Numbers) -> Step:
+    is_same = amount.data.size and (amount.data == amount.data.flat[0]).all()
+    return Step(kind, (amount.moved(lambda data: data.flat[0]) if is_same else amount).fractions())
+
+
+def _clamp(op: ops.Extreme) -> tuple[Op, Numbers] | None:
+    """The unknown and the limit of each of its elements, if the op is `maximum` or `minimum` with a constant."""
+    pairs = op.operands[0]
+    if not isinstance(pairs, ops.Gather) or len(pairs.operands) != 2 or pairs.shape[-1] != 2:
+        return None
+    places = pairs.index - [0, pairs.operands[0].size]
+    for side in (0, 1):
+        unknown, limit, picks = pairs.operands[side], pairs.operands[1 - side], places[..., 1 - side]
+        is_whole = np.array_equal(places[..., side], positions(unknown.shape))
+        if unknown.is_inexact and limit.is_constant and is_whole and ((picks >= 0) & (picks < limit.size)).all():
+            return unknown, constant(limit).reshape(-1)[picks]
+    return None
+
+
 def _moved(step: Step, core: Op, index: Array) -> Step:
     if step.amount is None or not step.amount.shape:
         return step
@@ -123,6 +158,8 @@ def _moved(step: Step, core: Op, index: Array) -> Step:
 
 def _carrier(op: Op) -> Op | None:
     """The operand through which a curve's value passes, if the op keeps the order of such values."""
+    if isinstance(op, ops.Extreme) and (clamp := _clamp(op)):
+        return clamp[0]
     if isinstance(op, ops.Function | ops.Extreme) or (isinstance(op, ops.Gather) and len(op.operands) == 1):
         return op.operands[0]
     if isinstance(op, ops.Lookup):
@@ -136,7 +173,7 @@ def _carrier(op: Op) -> Op | None:
 
 def common_core(parts: list[Op]) -> list[Op] | None:
     """Exact values that are ordered as the parts are, if one monotone function gives them all."""
-    peeled = [each for each in map(peel, parts) if each and each.is_uniform]
+    peeled = [each for each in map(peel, parts) if each and each.is_uniform and each.is_strict]
     if len(peeled) < len(parts) or not all(peeled[0].same_function(each) for each in peeled[1:]):
         return None
     return [rising_core(each) for each in peeled]

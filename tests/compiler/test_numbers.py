@@ -102,3 +102,24 @@ def test_tables_that_share_a_pass_keep_their_own_values():
         )
         assert solution["y"] == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
         assert solution["z"] == pytest.approx(np.exp(np.tanh(x[1:] - x[:-1])))
+
+
+@pytest.mark.parametrize(
+    ("text", "function"),
+    [
+        ("quantize(relu(tanh(s)), 0.25)", lambda s: np.floor(4 * max(np.tanh(s), 0) + 0.5) / 4),
+        ("quantize(clip(exp(s), 0.25, 2), 0.5)", lambda s: np.floor(2 * np.clip(np.exp(s), 0.25, 2) + 0.5) / 2),
+        (
+            "quantize(-minimum(0.75, sigmoid(s)), 0.5)",
+            lambda s: np.floor(0.5 - 2 * min(0.75, 1 / (1 + np.exp(-s)))) / 2,
+        ),
+        ("relu(tanh(s)) == 0", lambda s: s <= 0),
+        ("minimum(tanh(100 * s), 1) < 1", lambda s: 1),
+    ],
+)
+def test_a_clipped_curve_is_rounded_and_compared_at_any_fan_in(text, function):
+    compiled = ic.parse(f"var x: bit[100]\ns = (range(100) @ x - 2475) / 500\noutput y = {text}").compile()
+    rng = np.random.default_rng(0)
+    for density in np.linspace(0, 1, 30):
+        x = (rng.random(100) < density) + 0
+        assert compiled.decode(compiled.encode({"x": x}))["y"] == function((np.arange(100) @ x - 2475) / 500)
