@@ -162,6 +162,8 @@ def _wins(x: Op) -> Op | None:
 
 def _ranked_alike(x: Op) -> Op:
     """A value with the same order along the last axis, and without curves if they can be peeled off."""
+    while x.is_curved and (inner := _under_rising(x)):
+        x = inner
     if not x.is_curved:
         return x
     if isinstance(x, ops.Softmax):
@@ -177,6 +179,17 @@ def _ranked_alike(x: Op) -> Op:
             return replace(x, operands=tuple(cores))
     cores = common_core([x])
     return cores[0] if cores else x
+
+
+def _under_rising(x: Op) -> Op | None:
+    """The operand, if `x` is one rising function of each of its elements."""
+    if isinstance(x, ops.Function):
+        return x.operands[0]
+    if isinstance(x, ops.Add | ops.Multiply):
+        for inner, amount in (x.operands, x.operands[::-1]):
+            if amount.is_constant and not amount.shape and (isinstance(x, ops.Add) or constant(amount).data[0] > 0):
+                return inner
+    return None
 
 
 def _check_not_empty(x: Op) -> None:

@@ -123,3 +123,11 @@ def test_a_clipped_curve_is_rounded_and_compared_at_any_fan_in(text, function):
     for density in np.linspace(0, 1, 30):
         x = (rng.random(100) < density) + 0
         assert compiled.decode(compiled.encode({"x": x}))["y"] == function((np.arange(100) @ x - 2475) / 500)
+
+
+@pytest.mark.parametrize("text", ["log(softmax(s / 100))", "100 * softmax(s) - 1", "-2 * sigmoid(-s)"])
+def test_a_rising_function_of_a_softmax_is_ranked_by_its_logits(text):
+    def compiled(scores):
+        return ic.parse(f"var x: bit[3, 40]\ns = x @ range(40)\noutput y = argmax({scores})").compile()
+
+    assert compiled(text).bqm == compiled("s").bqm
