@@ -86,6 +86,15 @@ def _limits(op: Op) -> Numbers:
     return bounds(op).reshape(op.size, -1)
 
 
+def _steps_and_lows(variables: Sequence[ops.Variable]) -> tuple[Numbers, Numbers]:
+    """For each entry of an assignment. Variables can be many, so each distinct grid is converted once."""
+    grids = [(v.step.as_integer_ratio(), v.lo.as_integer_ratio()) for v in variables]
+    distinct = {grid: number for number, grid in enumerate(dict.fromkeys(grids))}
+    table = Numbers.of(np.array([Fraction(*ratio) for grid in distinct for ratio in grid], object).reshape(-1, 2))
+    by_entry = table[np.repeat(np.array([distinct[grid] for grid in grids], np.int64), [v.size for v in variables])]
+    return by_entry[:, 0].reduced(), by_entry[:, 1].reduced()
+
+
 class Lowering:
     def __init__(self, program: Program, options: Options) -> None:
         self.program = program
@@ -102,16 +111,8 @@ class Lowering:
             Encoded.declare(v, options.encodings.get(v.name, "binary"), self.builder.pool) for v in free
         )
         self.levels = level_forms(program, self.encoded)
-        sizes, grids = (
-            [v.size for v in program.variables],
-            [(v.step.as_integer_ratio(), v.lo.as_integer_ratio()) for v in program.variables],
-        )
-        distinct = {grid: number for number, grid in enumerate(dict.fromkeys(grids))}
-        numbers = np.repeat(np.array([distinct[grid] for grid in grids], np.int64), sizes)
-        steps_and_lows = Numbers.of(
-            np.array([Fraction(*ratio) for grid in distinct for ratio in grid], object).reshape(-1, 2)
-        )[numbers]
-        self._values = self.levels * steps_and_lows[:, 0].reduced() + steps_and_lows[:, 1].reduced()
+        steps, lows = _steps_and_lows(program.variables)
+        self._values = self.levels * steps + lows
 
     def _of_variables(self, variables: Sequence[Op]) -> Affine:
         """Their elements, end to end."""

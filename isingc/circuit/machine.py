@@ -152,16 +152,15 @@ def _rebuilt(
     starts = offsets(np.array([len(layer.source) for layer in layers]))
     edges = pool.new(Origin("edge", loc), int(starts[-1]), 1)[:, 0]
     step = np.repeat(np.arange(len(layers)), np.diff(starts))
-    source, level, target, cost = (
-        np.concatenate([getattr(x, name) for x in layers]) for name in list(vars(layers[0]))[:4]
-    )
+    columns = zip(*((layer.source, layer.level, layer.target, layer.cost) for layer in layers), strict=True)
+    source, level, target, cost = map(np.concatenate, columns)
     nodes, tail = np.unique((step << 32) + source, return_inverse=True)
     head = np.searchsorted(nodes, ((step + 1) << 32) + target)  # past the last node, for the last step
 
     # Each old bit is the sum of the edges that set it.
     cells = [np.nonzero(layer.values) for layer in layers]
     old = np.concatenate([np.flatnonzero(step_of == number)[rows] for number, (rows, _) in enumerate(cells)])
-    new = np.concatenate([start + columns for start, (_, columns) in zip(starts, cells, strict=False)])
+    new = np.concatenate([start + own for start, (_, own) in zip(starts, cells, strict=False)])
     as_edges = Affine.from_terms(old, new, np.ones(len(old), np.int64), len(step_of))
 
     def substituted(forms: Affine) -> Affine:

@@ -13,11 +13,9 @@ from isingc.ir.numbers import Array, Numbers
 _MOST_STEPS = 2  # up to here a wall has no more bits than a binary number
 
 
-def _range(builder: Builder, forms: Affine, limits: Numbers | None, unit: Numbers) -> tuple[Array, Array]:
+def _range(builder: Builder, forms: Affine, limits: Numbers, unit: Numbers) -> tuple[Array, Array]:
     """Bounds of whole-number forms. `limits` are those of the same values before they were divided by `unit`."""
     lo, hi = builder.pool.bounds(forms)
-    if limits is None:
-        return lo, hi
     known = (limits * Numbers(unit.den)).floor().data // unit.data[:, None]
     return np.clip(known[:, 0], lo, hi).astype(np.int64), np.clip(known[:, -1], lo, hi).astype(np.int64)
 
@@ -34,14 +32,14 @@ def _counted(builder: Builder, kind: str, forms: Affine, divisor: Array, lo: Arr
     return Affine.assembled(parts)
 
 
-def floor(builder: Builder, forms: Affine, limits: Numbers | None, in_objective: bool) -> Affine:
+def floor(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool) -> Affine:
     parts, rest = directly(builder, forms, len(forms), lambda _, values: values[:, 0].floor(), in_objective)
     if len(rest):
         forms = forms[rest]
         factors = np.gcd(Numbers(forms.common_factors()).sized(forms.den), forms.den)
         whole = narrow_enough(forms.divided(factors))
         divisor = narrow_enough(Affine.constants(forms.den // factors)).const.data
-        lo, hi = _range(builder, whole, None if limits is None else limits[rest], Numbers(factors, forms.den))
+        lo, hi = _range(builder, whole, limits[rest], Numbers(factors, forms.den))
         # Terms that the divisor divides can pass straight through. Ancillas do so only if the quotient would have as
         # many digits: otherwise a recurrence would carry all its history along.
         passes = whole.coef.data % divisor[whole.rows] == 0
@@ -63,7 +61,7 @@ def _in_lowest_terms(forms: Affine, count: int) -> tuple[Affine, Numbers]:
     return narrow_enough(forms.divided(np.repeat(shared, arity))), Numbers(shared, forms.den)
 
 
-def rectify(builder: Builder, forms: Affine, limits: Numbers | None, in_objective: bool) -> Affine:
+def rectify(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool) -> Affine:
     """`max(form, 0)`."""
 
     def function(_: Array, values: Numbers) -> Numbers:
@@ -72,7 +70,7 @@ def rectify(builder: Builder, forms: Affine, limits: Numbers | None, in_objectiv
     parts, rest = directly(builder, forms, len(forms), function, in_objective)
     if len(rest):
         whole, unit = _in_lowest_terms(forms[rest], len(rest))
-        lo, hi = _range(builder, whole, None if limits is None else limits[rest], unit)
+        lo, hi = _range(builder, whole, limits[rest], unit)
         # max(f, 0) = f + max(-f, 0), which is far cheaper if f is hardly ever negative.
         is_flipped = (-lo <= _MOST_STEPS) & (-lo < hi)
         sign = 1 - 2 * is_flipped
@@ -83,7 +81,7 @@ def rectify(builder: Builder, forms: Affine, limits: Numbers | None, in_objectiv
 
 
 def maximum(
-    builder: Builder, forms: Affine, count: int, limits: Numbers | None, wants_index: bool, in_objective: bool
+    builder: Builder, forms: Affine, count: int, limits: Numbers, wants_index: bool, in_objective: bool
 ) -> Affine:
     """For each of `count` runs of forms, the largest value or its lowest index."""
 
@@ -95,7 +93,7 @@ def maximum(
     if not len(rest):
         return Affine.assembled(parts)
     whole, unit = _in_lowest_terms(items(forms, rest, count), len(rest))
-    known = None if limits is None else limits.reshape(count, arity, -1)[rest].reshape(len(whole), -1)
+    known = limits.reshape(count, arity, -1)[rest].reshape(len(whole), -1)
     lo, hi = (ends.reshape(-1, arity) for ends in _range(builder, whole, known, unit[np.arange(len(whole)) // arity]))
     base = lo.max(axis=1)
     whole, lo, tops = whole - np.repeat(base, arity), lo - base[:, None], hi.max(axis=1) - base

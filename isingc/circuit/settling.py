@@ -117,7 +117,7 @@ def _fitted(builder: Builder, program: Program, single: Constraint) -> list[Cons
         return []
     sides, levels = np.unique((values >= single.lo) + (values > single.hi).astype(int), return_inverse=True)
     is_plain = not single.excludes and values[holds].max() - values[holds].min() <= 1 and form.coef.narrowed().peak == 1
-    if not is_plain and len(builder.pool.groups_of(form.cols)) > 2 - is_wide * 2:
+    if not is_plain and (is_wide or len(builder.pool.groups_of(form.cols)) > 2):
         form, values = smallest_form(builder, form, states, values, levels, (sides == 1) != single.excludes)
     inside = values[holds != single.excludes]
     lo, hi, least, most = (np.array([end]) for end in (inside.min(), inside.max(), values.min(), values.max()))

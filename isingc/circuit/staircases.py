@@ -31,7 +31,7 @@ class Normal(NamedTuple):
         return Normal(self.forms[rows], self.cuts[rows], self.lo[rows], self.hi[rows])
 
 
-def normalised(builder: Builder, forms: Affine, cuts: Numbers, limits: Numbers | None) -> Normal:
+def normalised(builder: Builder, forms: Affine, cuts: Numbers, limits: Numbers) -> Normal:
     """The same comparisons in lowest terms. `limits` (rows, 2) are bounds that are known from elsewhere."""
     factors = np.maximum(forms.common_factors(), 1)
     unit = (forms - forms.const).divided(factors)
@@ -40,15 +40,14 @@ def normalised(builder: Builder, forms: Affine, cuts: Numbers, limits: Numbers |
         return np.asarray(-(-(values - forms.const[:, None]).ceiling_on(forms.den).data // factors[:, None]))
 
     lo, hi = builder.pool.bounds(unit)
-    if limits is not None:
-        known = least_reaching(limits + Numbers(np.array([0, 1]), forms.den * limits.den))
-        lo, hi = np.clip(known[:, 0], lo, hi), np.clip(known[:, -1] - 1, lo, hi)
+    known = least_reaching(limits + Numbers(np.array([0, 1]), forms.den * limits.den))
+    lo, hi = np.clip(known[:, 0], lo, hi), np.clip(known[:, -1] - 1, lo, hi)
     whole_cuts = np.clip(least_reaching(cuts), lo[:, None], hi[:, None] + 1)
     return Normal(unit, *(Numbers(part).narrowed().data for part in (whole_cuts, lo, hi)))
 
 
 def step_function(
-    builder: Builder, forms: Affine, cuts: Numbers, values: Array, limits: Numbers | None, in_objective: bool
+    builder: Builder, forms: Affine, cuts: Numbers, values: Array, limits: Numbers, in_objective: bool
 ) -> Affine:
     """`values[level]`, where a form's level is how many of its row of `cuts` it reaches."""
 
@@ -59,7 +58,7 @@ def step_function(
     parts, rest = directly(builder, forms, len(forms), function, in_objective)
     if len(rest):
         some = forms if len(rest) == len(forms) else forms[rest]
-        reached = walls(builder, normalised(builder, some, cuts[rest], None if limits is None else limits[rest]))
+        reached = walls(builder, normalised(builder, some, cuts[rest], limits[rest]))
         rises = reached * np.tile(np.diff(values), len(rest))
         parts.append((rest, rises.summed_by(len(values) - 1, len(rest)) + int(values[0])))
     return Affine.assembled(parts)

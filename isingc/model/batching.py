@@ -98,8 +98,8 @@ def _vector(sums: Sums) -> Op:
 def _products(terms: list[Term], loc: Location | None) -> Op:
     """Of terms that have the same kinds of factor in the same order."""
     shape = (len(terms),) if len(terms) > 1 else ()
-    integers, floats, elements = ([term[part] for term in terms] for part in range(3))
-    factors = [_gathered([row[place] for row in elements], shape, loc) for place in range(len(terms[0][2]))]  # type: ignore[index]
+    integers, floats = [term[0] for term in terms], [term[1] for term in terms]
+    factors = [_gathered([term[2][place] for term in terms], shape, loc) for place in range(len(terms[0][2]))]
     for column in np.array(floats, np.float64).T:
         factors.append(ops.Const((), shape, loc, Numbers(column.reshape(shape))))
     if not factors or set(integers) != {1}:

@@ -119,7 +119,7 @@ def _softmax(x: Any, axis: Any, log: bool) -> Expr:
     if not rows.shape[-1]:
         raise ModelError("an empty array has no softmax")
     result = ops.Softmax((rows,), rows.shape, here(), log)
-    if place in (-1, rows.shape.__len__() - 1):
+    if place in (-1, len(rows.shape) - 1):
         return Expr(result)
     return Expr(arranging.rearranged([result], lambda places: np.moveaxis(places, -1, place)))
 

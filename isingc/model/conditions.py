@@ -37,7 +37,7 @@ def batched(statement: str, conditions: Sequence[Stated | Condition]) -> tuple[C
     for place, each in enumerate(conditions):
         is_scalar = type(each) is Stated and not each.holds.shape
         groups[(each.loc, each.name if uses[each.name] > 1 else None) if is_scalar else place].append(each)
-    whole, apart = [], set()
+    whole, apart = [], set[int]()
     for group in groups.values():
         name, loc = group[0].name, group[0].loc
         if len(group) <= _FEW or 1 < uses[name] != len(group):

@@ -62,8 +62,8 @@ class Draft:
             terms = multiplied_out(left, right, np.ones(len(left)), width)
             biases = terms.linear + np.bincount(linear.cols, linear.coef.data, width)
             offset = terms.offset + float(linear.const.data[0])
-            ends = [offset, *(end(part, initial=0) for part in (biases, terms.upper.data) for end in (np.min, np.max))]
-            if not np.abs(ends).max() < _LARGEST_OBJECTIVE_BIAS:
+            parts = np.append(biases, offset), terms.upper.data
+            if not all(max(part.max(initial=0), -part.min(initial=0)) < _LARGEST_OBJECTIVE_BIAS for part in parts):
                 raise LimitError("this objective is too large for float64", hint="scale it down")
         if self.circuit.objective_den is None:
             _sweep(biases, terms.upper, linear, left, right)
