@@ -62,7 +62,7 @@ class Artifact:
         return np.asarray(draft.state(levels)[draft.bits])
 
     def encode(self, values: Mapping[str, Any]) -> dict[str, int]:
-        """The state of an assignment. If that is feasible, the state's energy is its objective, negated for `maximize`."""
+        """The state of an assignment. For a feasible one, its energy is the objective, negated for `maximize`."""
         bits = self.encode_levels(self.program.levels(values)[:, None])
         return dict(zip(self.labels, bits[:, 0].tolist(), strict=True))
 
