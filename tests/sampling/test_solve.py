@@ -27,7 +27,7 @@ class Replay(dimod.Sampler):
         return dimod.SampleSet.from_samples((spins, labels), "SPIN", 0, sort_labels=False).aggregate()
 
 
-@pytest.mark.parametrize("sampler", ["sa", "tabu", "sqa", "exact", dimod.ExactSolver()], ids=str)
+@pytest.mark.parametrize("sampler", ["sa", "tabu", "sqa", "exact", dimod.ExactSolver()])
 def test_every_sampler_reaches_the_optimum_unaided(sampler, chain, knapsack, optimum):
     for model in chain, knapsack:
         result = model.compile().solve(sampler=sampler, reads=40, raw=True)
