@@ -15,8 +15,10 @@ from isingc.files import PathLike
 from isingc.hardware import Embedding, embed
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
-from isingc.penalties.lowered import Draft, check_precision, weighted
+from isingc.penalties.draft import Draft
+from isingc.penalties.lowered import weighted
 from isingc.penalties.optimiser import optimise
+from isingc.penalties.precision import check_precision
 from isingc.penalties.readout import readout_of
 
 if TYPE_CHECKING:
@@ -127,10 +129,9 @@ class Embedded(Embedding):
 
 def _check_raised_weights(draft: Draft, weights: Array) -> None:
     """A weight that is large enough rounds the objective away."""
-    proved, objective = weighted(draft), draft.objective
-    sizes = np.abs(np.concatenate([objective.linear[objective.linear != 0], objective.upper.data]))
+    proved = weighted(draft)
     try:
-        check_precision(replace(proved, weights=np.maximum(weights, proved.weights)), sizes)
+        check_precision(draft, np.maximum(weights, proved.weights), proved.stakes)
     except PrecisionError as error:
         raise PrecisionError(error.message, error.loc, "use a smaller weight") from None
 

@@ -173,18 +173,19 @@ def _states(builder: Builder, forms: Affine, limits: Numbers) -> tuple[Affine, S
     """The states to tabulate over. Forms with far fewer values than states first get a wall each, over their values."""
     states = builder.reach.states(forms.cols, MAX_TABLE_ROWS)
     if states is not None:
-        distinct = len({tuple(column) for column in forms.on(*states).data.T.tolist()})
+        values = forms.on(*states).narrowed().data
+        distinct = len(set(map(tuple, values.T)) if values.dtype == object else distinct_columns(values)[0])
         if states.size <= max(32, 4 * distinct):
             return forms, states
     stepped = []
     for row in range(len(forms)):
         form = forms.row(row)
-        values = value_set(builder, form, MAX_TABULATED_VALUES)
-        if values is None:
+        steps = value_set(builder, form, MAX_TABULATED_VALUES)
+        if steps is None:
             return None if states is None else (forms, states)
-        if len(builder.pool.groups_of(form.cols)) > 1 and values.shape[0] > 1:
-            reached = walls(builder, normalised(builder, form, values[None, 1:], limits[row : row + 1]))
-            form = (reached * (values[1:] - values[:-1])).summed_by(len(reached), 1) + values[:1]
+        if len(builder.pool.groups_of(form.cols)) > 1 and steps.shape[0] > 1:
+            reached = walls(builder, normalised(builder, form, steps[None, 1:], limits[row : row + 1]))
+            form = (reached * (steps[1:] - steps[:-1])).summed_by(len(reached), 1) + steps[:1]
         stepped.append(form)
     forms = Affine.concatenate(stepped)
     states = builder.reach.states(forms.cols, MAX_TABLE_ROWS)

@@ -14,7 +14,8 @@ from isingc.errors import InputError, LimitError, PrecisionError
 from isingc.ir import ops
 from isingc.ir.op import Op
 from isingc.ir.program import Program
-from isingc.penalties.lowered import Draft, Lowered, weighted
+from isingc.penalties.draft import Draft
+from isingc.penalties.lowered import Lowered, weighted
 from isingc.penalties.selection import choose_gadgets
 
 GOALS = ("qubits", "sampling")

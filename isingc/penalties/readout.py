@@ -7,7 +7,7 @@ import numpy as np
 from isingc.circuit.affine import Affine, first_of_runs, offsets
 from isingc.ir.numbers import Array
 from isingc.ir.op import Shape
-from isingc.penalties.lowered import Draft
+from isingc.penalties.draft import Draft
 
 
 @dataclass(frozen=True, eq=False)

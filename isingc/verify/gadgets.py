@@ -13,7 +13,7 @@ from isingc.circuit.gates import Constraint, Gate
 from isingc.circuit.passes import polarities
 from isingc.circuit.reach import Reach, distinct_columns
 from isingc.ir.numbers import Array
-from isingc.penalties.lowered import Draft
+from isingc.penalties.draft import Draft
 from isingc.verify import algebra
 from isingc.verify.items import Item, Items, at
 from isingc.verify.result import Counterexample, RefutedError

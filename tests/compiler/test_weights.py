@@ -64,6 +64,12 @@ def test_encodings_that_only_the_objective_reads(rng, encoding, count):
     check_against(model, lambda k: (costs[np.arange(length - 1), k[:-1], k[1:]].sum(), {}), encodings={"k": encoding})
 
 
+@pytest.mark.parametrize("objective", ["exp(50 - x / 8) + x", "1e20 * (x < 256) + 0.5 * x"])
+def test_an_objective_that_would_cancel_to_rounding_error_is_refused(objective):
+    with pytest.raises(ic.PrecisionError, match=r":2:(.|\n)*clip"):
+        ic.parse(f"var x: int(0, 511)\nminimize {objective}").compile()
+
+
 def test_a_weight_below_the_proved_one_gives_a_wrong_ground_state():
     model = ic.parse("var x: bit[3]\nrequire one: sum(x) <= 1\nmaximize [3, 4, 5] @ x")
 
