@@ -1,6 +1,8 @@
 """A circuit with its gadgets, before they are weighted."""
 
-from collections import Counter
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -133,11 +135,8 @@ class Draft:
                 label for label, after in zip(sorted(labels), sorted(labels)[1:], strict=False) if label == after
             )
             raise ModelError(f"two variables would both have a bit called `{twice}`", hint="rename one of them")
-        used = Counter[str]()
-        for stem in self._stems()[self.bits[len(labels) :]].tolist():
-            labels.append(f"{stem}.{used[stem]}")
-            used[stem] += 1
-        return labels
+        numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
+        return labels + [f"{stem}.{next(numbers[stem])}" for stem in self._stems()[self.bits[len(labels) :]].tolist()]
 
     def _stems(self) -> Array:
         pool, requirements = self.circuit.pool, self.circuit.program.requirements
