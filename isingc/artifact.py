@@ -99,12 +99,13 @@ class Artifact:
     def energies(self, bits: Array) -> Array:
         from scipy.sparse import csr_array
 
-        if bits.shape[1] < 16 or 8 * np.count_nonzero(bits) >= bits.size:
+        if bits.shape[1] < 16 or not len(bits):
             return np.asarray(self.bqm.energies((np.ascontiguousarray(bits.T).view(np.int8), self.labels)))
-        # Few bits are set, as under one-hot constraints: visit only their couplers.
         linear, (first, second, biases), offset = self.bqm.to_numpy_vectors(self.labels)
-        couplers, samples = csr_array((biases, (first, second)), (len(linear), len(linear))), csr_array(bits.T)
-        return np.asarray(offset + samples @ linear + ((samples @ couplers) * samples).sum(axis=1))
+        couplers = csr_array((biases, (first, second)), (len(linear), len(linear)))
+        # Where few bits are set, as under one-hot constraints, only their couplers are visited.
+        samples = csr_array(bits) if 16 * np.count_nonzero(bits) < bits.size else bits.astype(np.float64)
+        return np.asarray(offset + linear @ samples + ((couplers @ samples) * samples).sum(axis=0))
 
     def broken(self, bits: Array) -> Array:
         """For each item of each gadget, the samples that break it. A saved model does not know its gadgets."""

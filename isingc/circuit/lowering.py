@@ -34,6 +34,8 @@ from isingc.ir.op import (
 from isingc.ir.program import Program
 from isingc.limits import MAX_TERMS
 
+_MANY_USES = 16
+
 # For each relation to zero: which of the cuts (zero, just above zero) it needs, and its value at each level.
 _RELATIONS = {">=": ([0], [0, 1]), ">": ([1], [0, 1]), "==": ([0, 1], [0, 1, 0]), "!=": ([0, 1], [1, 0, 1])}
 
@@ -221,10 +223,15 @@ class Lowering:
         i, j = np.divmod(owners, width)
         left, right = i * inner + k, k * width + j
         if a.is_constant:
-            return (self.forms(b)[right] * self._value(a)[left]).summed(owners, op.size)
+            return (self._reused(b, height, in_objective)[right] * self._value(a)[left]).summed(owners, op.size)
         if b.is_constant:
-            return (self.forms(a)[left] * self._value(b)[right]).summed(owners, op.size)
+            return (self._reused(a, width, in_objective)[left] * self._value(b)[right]).summed(owners, op.size)
         return multiply(self.builder, self.forms(a)[left], self.forms(b)[right], owners, op.size, in_objective)
+
+    def _reused(self, op: Op, uses: int, in_objective: bool) -> Affine:
+        if in_objective or uses < _MANY_USES or not op.size or op not in self.program.exact:
+            return self.forms(op)
+        return rounding.condensed(self.builder, self.forms(op), _limits(op))
 
     def _differences(self, pairs: Op) -> tuple[Affine, Numbers]:
         """The second of each pair less the first, with its bounds."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from isingc.circuit.affine import Affine, alike, reduce_runs
-from isingc.circuit.builder import Builder, narrow_enough
+from isingc.circuit.builder import WIDE_PEAK, Builder, narrow_enough
 from isingc.circuit.gates import Maximum, binary_weights
 from isingc.circuit.staircases import normalised, walls
 from isingc.circuit.sums import bit_lengths, digits
@@ -59,6 +59,25 @@ def _in_lowest_terms(forms: Affine, count: int) -> tuple[Affine, Numbers]:
     factors = np.gcd(forms.common_factors(), forms.const.data)
     shared = np.maximum(reduce_runs(np.gcd, factors, np.arange(count + 1) * arity), 1)
     return narrow_enough(forms.divided(np.repeat(shared, arity))), Numbers(shared, forms.den)
+
+
+def condensed(builder: Builder, forms: Affine, limits: Numbers) -> Affine:
+    """The same values, for use in many sums. A product with few values but many conjunctions becomes a number."""
+    if not builder.conjunctions:
+        return forms
+    is_product = np.array([origin.kind == "and" for origin in builder.pool.origins])
+    rows = np.flatnonzero(np.bincount(forms.rows, is_product[builder.pool.origin_numbers(forms.cols)], len(forms)) >= 2)
+    if not len(rows) or not forms.coef.is_exact or forms.coef.peak > WIDE_PEAK:
+        return forms
+    whole, unit = _in_lowest_terms(forms[rows], len(rows))
+    lo, hi = _range(builder, whole, limits[rows], unit)
+    gains = np.flatnonzero((hi > lo) & (bit_lengths(hi - lo) < whole.lengths))
+    if not len(gains):
+        return forms
+    lo, tops = lo[gains], (hi - lo)[gains]
+    numbers = (digits(builder, "sum", whole[gains] - lo, tops, np.ones_like(lo), 0 * lo) + lo) * unit[gains]
+    others = np.setdiff1d(np.arange(len(forms)), rows[gains])
+    return Affine.assembled([(rows[gains], numbers), (others, forms[others])])
 
 
 def rectify(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool) -> Affine:

@@ -161,6 +161,16 @@ def test_a_wide_sum_is_split_and_stays_right(monkeypatch):
     check_promises(compiled, [({"x": row}, -place) for place, row in enumerate(np.eye(16))])
 
 
+@settings(max_examples=5)
+@given(rng=generators)
+def test_a_product_that_many_sums_read_becomes_a_number(rng):
+    W, model = rng.integers(-3, 4, (16, 2)), ic.Model()
+    a, b = model.int("a", 0, 2, 2), model.int("b", -1, 1, 2)
+    model.output("y", (W @ (a * b)).sum() >= 1)
+    compiled = check_against(model, lambda a, b: (0, {"y": (W @ (a * b)).sum() >= 1}), encodings={"a": "binary"})
+    assert "sum" in gadgets_of(compiled) or not W.sum(axis=0).any()
+
+
 def test_the_cost_model_picks_encodings():
     def chosen(source):
         return ic.parse(source).compile().readout.encodings["k"]
