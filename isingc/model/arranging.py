@@ -63,6 +63,8 @@ def axis_last(x: Op, axis: int | tuple[int, ...] | None) -> Op:
     axes = tuple(range(len(x.shape))) if axis is None else axis if isinstance(axis, tuple) else (axis,)
     if x.shape and axes in ((-1,), (len(x.shape) - 1,)):
         return x
+    if missing := [each for each in axes if not -len(x.shape) <= each < len(x.shape)]:
+        raise ModelError(f"there is no axis {missing[0]} in a value of shape {list(x.shape)}")
 
     def arrange(places: Array) -> Array:
         moved = np.moveaxis(places, axes, range(-len(axes), 0))

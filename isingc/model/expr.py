@@ -69,7 +69,9 @@ def as_shape(value: Any) -> Shape:
 
 
 def as_axis(value: Any) -> Axis:
-    return None if value is None else value if type(value) is int else as_shape(value)
+    if value is None or type(value) is int:
+        return value
+    return tuple(arranging.integers(as_op(value), "an axis").ravel().tolist())
 
 
 def as_key(key: Any) -> arranging.Key:

@@ -61,6 +61,8 @@ def test_syntax_errors(marked, advice):
     [
         ("¦x = 1", "a variable (line 1), so it cannot be rebound"),
         ("¦x[0] = 1", "cannot be rebound"),
+        ("a = ¦max(x[0], x[1])", "an axis must be a constant"),
+        ("a = ¦sum(x, axis=1)", "no axis 1 in a value of shape [3]"),
         ("const n = 1\nfor ¦n in range(2) { }", "a constant (line 2)"),
         ("const n = 1\ncell f() { ¦n = 2 }\nf()", "cannot be rebound"),
         ("var ¦x: spin", "already a variable"),
