@@ -8,6 +8,21 @@ from isingc.syntax.values import Value, stored
 
 _PREDEFINED = {"None": None, "True": 1, "False": 0}
 
+# Functions that Python and NumPy have, and the way to write them here.
+_INSTEAD = {
+    "enumerate": "count with `for i in range(len(a))`",
+    "zip": "pair rows with `stack([a, b], axis=1)`",
+    "print": "`output y = ...` shows a value in the results",
+    "round": "`quantize(x, 1)` rounds to the nearest whole number",
+    "floor": "`x // 1` rounds down",
+    "ceil": "`-(-x // 1)` rounds up",
+    "dot": "write `a @ b`",
+    "transpose": "write `a.T`",
+    "concatenate": "write `concat([a, b])`",
+    "arange": "write `range(n)`",
+    "array": "a list is already an array",
+}
+
 
 class Scope:
     """The names of the top level, or of one call of a cell."""
@@ -46,4 +61,5 @@ class Scope:
                 hint="pass it as an argument, or declare it with `const`",
             )
         close = get_close_matches(name, [*self.bound, *self.declared, *others], 1) if len(name) < 100 else []
-        return ModelError(f"`{name}` is not defined", hint=f"did you mean `{close[0]}`?" if close else None)
+        guess = f"did you mean `{close[0]}`?" if close else None
+        return ModelError(f"`{name}` is not defined", hint=_INSTEAD.get(name, guess))

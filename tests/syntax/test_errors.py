@@ -28,6 +28,9 @@ def test_a_whole_message():
         ("a = 1\n  ¦+ 2", "use ( )"),
         ("for i in range(3)¦:\n  a = 1", "a block goes in `{ }`"),
         ("def ¦f(a):", "`cell f(a, b)"),
+        ("var y: bit[3]¦[4]", "`bit[3, 4]`"),
+        ("require x[0] -¦> x[1]", "`not a or b`"),
+        ("require sum(x) ¦in [1, 2]", "`any(x == [1, 2])`"),
         ("var y¦", "as in `var x: bit[8]`"),
         ("var ¦in: bit", "`in` is a keyword"),
         ("require x ¦= 1", "equality is `==`"),
@@ -61,6 +64,8 @@ def test_syntax_errors(marked, advice):
     [
         ("¦x = 1", "a variable (line 1), so it cannot be rebound"),
         ("¦x[0] = 1", "cannot be rebound"),
+        ("for i, v in ¦enumerate(x) { }", "`for i in range(len(a))`"),
+        ("a = ¦round(sum(x) / 2)", "`quantize(x, 1)`"),
         ("a = ¦max(x[0], x[1])", "an axis must be a constant"),
         ("a = ¦sum(x, axis=1)", "no axis 1 in a value of shape [3]"),
         ("const n = 1\nfor ¦n in range(2) { }", "a constant (line 2)"),
