@@ -2,13 +2,14 @@
 
 import argparse
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from isingc.errors import InputError
+from isingc.errors import InputError, IsingcError
 
 if TYPE_CHECKING:
     from isingc.compiled import Compiled
@@ -157,7 +158,14 @@ def _value(option: str, name: str, text: str) -> "Expr | str":
     from isingc.syntax import load_array, parse_constant
 
     if not text.startswith("@"):
-        return parse_constant(text, f"{option} {name}")
+        try:
+            return parse_constant(text, f"{option} {name}")
+        except IsingcError as error:
+            if re.fullmatch(r"[^()]+\.(?!shape)[A-Za-z]{3,}(:.+)?", text):
+                error.hint = f"to read a file, write `{option} {name}=@{text}`"
+            elif re.fullmatch(r"[-\d./]+([, ]+[-\d./]+)+", text):
+                error.hint = f"an array goes in brackets: `{option} '{name}=[{re.sub('[, ]+', ',', text)}]'`"
+            raise
     file = os.path.expanduser(text[1:])  # a shell leaves `~` alone after `@`
     path, _, key = file.rpartition(":")
     return load_array(path, key) if os.path.isfile(path) else load_array(file)

@@ -142,7 +142,10 @@ class Program:
 
 def unknown_name(name: object, program: Program) -> InputError:
     known = ", ".join([*program.spans, *program.outputs][:20])
-    return InputError(f"there is no variable or output `{name}`", hint=f"the names are: {known}")
+    whole, bracket, _ = str(name).partition("[")
+    is_element = bracket and (whole in program.spans or whole in program.outputs)
+    hint = f"give all of `{whole}`; to hold one element, `require` it" if is_element else f"the names are: {known}"
+    return InputError(f"there is no variable or output `{name}`", hint=hint)
 
 
 def on_grid(name: str, value: Any, shape: Shape, den: int) -> Numbers:
