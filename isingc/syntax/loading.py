@@ -22,6 +22,15 @@ from isingc.syntax.parser import parse_expression, parse_program
 from isingc.syntax.source import Source
 from isingc.syntax.statements import Runner
 
+_OTHER_FILES = {
+    ".isingc": "`isingc decode` and `ic.load_compiled` read a saved model",
+    ".onnx": 'a program imports a network with `const net = network("net.onnx")`',
+    ".py": "run a model that is written in Python with `python`",
+    ".mps": "convert it to the LP format",
+    **dict.fromkeys([".bqm", ".qubo"], "give the program that it was compiled from; `ic.embed` takes any dimod BQM"),
+    **dict.fromkeys([".csv", ".json", ".npy", ".npz", ".safetensors"], "a program reads data with `load(path)`"),
+}
+
 
 def parse(text: str, consts: Mapping[str, Any] | None = None, *, file: PathLike = "<text>") -> Model:
     """The model that a program describes.
@@ -43,7 +52,10 @@ def load(path: PathLike, consts: Mapping[str, Any] | None = None) -> Model:
 
     `consts` replaces a program's constants, by name. An LP file has one: `step`, the grid of its continuous variables.
     """
-    if Path(path).suffix.lower() != ".lp":
+    suffix = Path(path).suffix.lower()
+    if suffix in _OTHER_FILES:
+        raise InputError(f"{path} is not a .qnn program or an .lp file", hint=_OTHER_FILES[suffix])
+    if suffix != ".lp":
         return parse(read_text(path), consts, file=path)
     options = dict(consts or {})
     if unknown := [name for name in options if name != "step"]:

@@ -108,3 +108,10 @@ def test_a_failed_run_leaves_the_old_output(isingc):
     Path("m.bqm").write_text("old")
     assert isingc("compile m.qnn -o m.bqm --const value=[1,2]").status == 2
     assert Path("m.bqm").read_text() == "old"
+
+
+def test_a_saved_model_is_not_taken_for_a_program(isingc):
+    isingc("compile m.qnn -o m.isingc")
+    status, _, err = isingc("solve m.isingc")
+    assert status == 2
+    assert "`isingc decode`" in err
