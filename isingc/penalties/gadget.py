@@ -84,3 +84,4 @@ class Gadget:
     name: str = ""  # of the variable, for an encoding
     bits: Array | None = None  # its bits, for an encoding
     is_graded: bool = False  # a constraint's penalty is at least the distance of its form from its range
+    is_pin: bool = False  # a constraint that fixes bits, or rules out values of one category

@@ -66,7 +66,8 @@ def implication_gadget(gate: Staircase, polarity: int) -> Gadget:
 
 def pin_gadget(constraint: Constraint, at_top: bool) -> Gadget:
     """For a constraint that fixes each of its bits."""
-    return Gadget("pin", linear(_misses(constraint.inputs, at_top)), len(constraint), constraint.loc, constraint)
+    penalty = linear(_misses(constraint.inputs, at_top))
+    return Gadget("pin", penalty, len(constraint), constraint.loc, constraint, is_pin=True)
 
 
 def exclusion_gadget(pool: Bits, constraint: Constraint, groups: Array) -> Gadget:
@@ -85,4 +86,4 @@ def exclusion_gadget(pool: Bits, constraint: Constraint, groups: Array) -> Gadge
             # A break in a wall makes one indicator -1, which takes away at most 1 for each level that it excludes.
             strength = is_forbidden.sum(axis=2 - axis).max(axis=1)
             penalty += walls_hold(pool.members(column).reshape(count, -1), strength)
-    return Gadget("exclusion", penalty, count, constraint.loc, constraint)
+    return Gadget("exclusion", penalty, count, constraint.loc, constraint, is_pin=groups.shape[1] == 1)

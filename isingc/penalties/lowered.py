@@ -1,10 +1,11 @@
 """A circuit with its gadgets and weights: everything that the optimiser decided."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from isingc.errors import PrecisionError
 from isingc.ir.numbers import Array
 from isingc.penalties.assembly import as_bqm
 from isingc.penalties.draft import Draft
@@ -64,3 +65,26 @@ def weighted(draft: Draft) -> Lowered:
         lowered = Lowered(draft, at_stake, np.ldexp(np.ceil(mantissa * 256) / 256, exponent), step)
     check_precision(draft, lowered.weights, at_stake)
     return lowered
+
+
+def with_firm_pins(lowered: Lowered) -> Lowered:
+    """Doubles each pin's weight until it outweighs what mending one of its bits can cost, if float64 can hold that.
+
+    A proved weight keeps only ground states right. A sudoku's clue would cost less to break than any other move, and
+    annealers would settle in full grids that ignore the clues.
+    """
+    draft = lowered.draft
+    is_pin = np.repeat(np.array([gadget.is_pin for gadget in draft.gadgets], bool), np.diff(draft.starts))
+    if not is_pin.any():
+        return lowered
+    least, most = draft.quadratic(np.where(is_pin, 0, lowered.weights)).flip_costs()
+    rows = np.flatnonzero(is_pin[draft.penalty.owners] & (draft.penalty.right.lengths == 0))
+    misses, mending = draft.penalty.left[rows], lowered.weights / 2
+    costs = np.where(misses.coef.data > 0, -least[misses.cols], most[misses.cols])
+    np.maximum.at(mending, draft.penalty.owners[rows][misses.rows], costs)
+    weights = np.ldexp(lowered.weights, np.frexp(mending / lowered.weights)[1])
+    try:
+        check_precision(draft, weights, lowered.stakes)
+    except PrecisionError:
+        return lowered
+    return replace(lowered, weights=weights)

@@ -15,7 +15,7 @@ from isingc.ir import ops
 from isingc.ir.op import Op
 from isingc.ir.program import Program
 from isingc.penalties.draft import Draft
-from isingc.penalties.lowered import Lowered, weighted
+from isingc.penalties.lowered import Lowered, weighted, with_firm_pins
 from isingc.penalties.selection import choose_gadgets
 
 GOALS = ("qubits", "sampling")
@@ -53,7 +53,7 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
         if machine:
             draft = min(draft, _plain(machine), key=estimated_qubits)
     try:
-        return weighted(draft)
+        return with_firm_pins(weighted(draft)) if goal == "sampling" else weighted(draft)
     except PrecisionError:
         # A state machine squares no sum, so its biases are no larger than the objective's.
         machine = as_machine(draft.circuit, _MOST_EDGES) if may_walk and not draft.circuit.walk else None

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from dwave.samplers import SteepestDescentSampler
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from promises import check_against
@@ -107,3 +108,21 @@ def test_what_float64_cannot_hold_is_refused_at_its_line(source):
 def test_a_gadget_with_nothing_at_stake_weighs_more_than_the_last_digit():
     source = "var x: bit[3]\noutput y = x[0] * x[1]\nminimize [0.12345678, 0.5, 0.87654321] @ x"
     assert ic.parse(source).compile(tables=False).scales.lightest > 0.01
+
+
+@pytest.mark.parametrize("clue", ["square[0, 0] == 3", "onehot(square[0, 0], 4)[3]"])
+@pytest.mark.parametrize("objective", ["", "minimize square[0] @ [0.1, 0.7, 0.3, 0.2]"])
+def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective):
+    model = ic.parse(f"""
+        var square: choice(4)[4, 4]
+        for i in range(4) {{ require all_different(square[i]) and all_different(square[:, i]) }}
+        require {clue}
+        {objective}""")
+
+    def corners(goal):
+        compiled = model.compile(goal, encodings={"square": "one-hot"})
+        assert compiled.lowering.is_proved
+        minima = SteepestDescentSampler().sample(compiled.bqm, num_reads=200, seed=0)
+        return {each["square"][0, 0] for each in compiled.decode(minima)} & {0, 1, 2, 3}
+
+    assert corners("sampling") == {3} != corners("qubits")
