@@ -58,3 +58,10 @@ def replacing(path: PathLike) -> Iterator[Path]:
     finally:
         if os.path.lexists(scratch):
             scratch.unlink()
+
+
+def picture_format(path: PathLike) -> str:
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in ("png", "svg", "pdf"):
+        raise InputError(f"cannot write {path}: a picture's name must end in .png, .svg or .pdf")
+    return kind

@@ -23,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--emit", choices=["ir"], help="print the array IR, and stop there")
     group.add_argument("-o", "--output", metavar="FILE", help="write the model, in the format of the file's extension")
     group.add_argument("--html", metavar="FILE", help="write the report as a web page")
-    group.add_argument("--plot", metavar="FILE", help="draw the chains on the chip (.png, .svg or .pdf)")
+    group.add_argument(
+        "--plot", type=options.picture, metavar="FILE", help="draw the chains on the chip (.png, .svg or .pdf)"
+    )
     group.add_argument("--colour-by", choices=("line", "cell"), default="line", help="what the plot's colours show")
     group.add_argument("--save-embedding", metavar="FILE", help="write the chains as JSON, for --embedding")
 

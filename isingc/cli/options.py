@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from isingc.errors import InputError, IsingcError
+from isingc.files import picture_format
 
 if TYPE_CHECKING:
     from isingc.compiled import Compiled
@@ -122,6 +123,12 @@ def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -
         if not os.path.isdir(Path(path).parent):
             raise InputError(f"cannot write {path}: there is no folder {Path(path).parent}")
         taken.add(os.path.realpath(path))
+
+
+def picture(path: str) -> str:
+    """The type of --plot, so that a wrong name is refused before the work that it would show."""
+    picture_format(path)
+    return path
 
 
 def _setting(text: str) -> tuple[str, str]:

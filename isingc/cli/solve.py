@@ -22,7 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_seed_argument(parser)
     options.add_json_argument(parser)
     parser.add_argument("--top", type=int, default=5, metavar="N", help="how many solutions to list (default: 5)")
-    parser.add_argument("--plot", metavar="FILE", help="draw the histogram of energies, as .png, .svg or .pdf")
+    parser.add_argument(
+        "--plot", type=options.picture, metavar="FILE", help="draw the histogram of energies, as .png, .svg or .pdf"
+    )
     group = parser.add_argument_group("sampling")
     group.add_argument(
         "--sampler", default="sa", metavar="NAME", help="sa (the default), tabu, sqa, exact, qaoa, qpu or hybrid"

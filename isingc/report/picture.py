@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from isingc.errors import InputError
-from isingc.files import PathLike, replacing
+from isingc.files import PathLike, picture_format, replacing
 from isingc.hardware import Embedding
 from isingc.report import text
 from isingc.report.costs import cell_of
@@ -45,8 +45,6 @@ def render(figure: "Figure", file: Path | IO[bytes], kind: str) -> None:
 
 
 def save_figure(figure: "Figure", path: PathLike) -> None:
-    kind = Path(path).suffix.lower().removeprefix(".")
-    if kind not in _FORMATS:
-        raise InputError(f"cannot write {path}: a picture's name must end in .png, .svg or .pdf")
+    kind = picture_format(path)
     with replacing(path) as scratch:
         render(figure, scratch, kind)

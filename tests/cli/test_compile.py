@@ -85,6 +85,7 @@ def test_a_clean_no(isingc, program, options):
     ("options", "message"),
     [
         ("--plot e.png", "--plot needs --embed"),
+        ("--embed chimera --plot e.txt -o m.bqm", "must end in .png"),
         ("--effort 2", "--effort needs --embed"),
         ("--embed all --save-embedding e.json", "cannot be used with --embed all"),
         ("--emit ir -o m.bqm", "cannot be used with --emit"),

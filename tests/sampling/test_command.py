@@ -52,6 +52,7 @@ def test_the_table_and_the_plot(capsys, tmp_path):
         (["--param", "annealing_time=20"], "no option `annealing_time`"),
         (["--param", "num_sweeps"], "NAME=VALUE"),
         (["--effort", "2"], "needs --embed"),
+        (["--plot", "energies.txt"], "must end in .png"),
         (["--top", "0"], "--top"),
     ],
 )
