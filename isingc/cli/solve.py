@@ -62,6 +62,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.top < 1:
         raise InputError(f"--top must be at least 1, not {args.top}")
+    if args.embed == "all":
+        raise InputError("`solve` samples one chip at a time", hint="`compile --embed all` compares them")
     options.check_outputs([args.plot], [args.file, args.embed, args.embedding])
     if args.goal == _BY_SAMPLER:
         args.goal = "qubits" if args.embed or args.sampler in _SIZE_LIMITED else "sampling"

@@ -53,6 +53,7 @@ def test_the_table_and_the_plot(capsys, tmp_path):
         (["--param", "num_sweeps"], "NAME=VALUE"),
         (["--effort", "2"], "needs --embed"),
         (["--plot", "energies.txt"], "must end in .png"),
+        (["--embed", "all"], "one chip at a time"),
         (["--top", "0"], "--top"),
     ],
 )
