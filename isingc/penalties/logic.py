@@ -77,7 +77,14 @@ def exclusion_gadget(pool: Bits, constraint: Constraint, groups: Array) -> Gadge
     item, first, second = np.nonzero(is_forbidden)
     _, height, width = is_forbidden.shape
     left = group_indicators(pool, groups[:, 0])[item * height + first]
-    if groups.shape[1] == 1:
+    if groups.shape[1] == 1 and pool.is_one_hot[groups[0, 0]]:
+        # Where one level is left, ask for its bit: a penalty on all the others would not keep the group from emptying.
+        is_left = ~is_forbidden[..., 0]
+        is_fixed = is_left.sum(axis=1) == 1
+        item, level = np.nonzero(is_left == is_fixed[:, None])
+        bits = group_indicators(pool, groups[:, 0])[item * height + level]
+        penalty = replace(linear(bits * np.where(is_fixed[item], -1, 1) + is_fixed[item].astype(np.int64)), owners=item)
+    elif groups.shape[1] == 1:
         penalty = replace(linear(left), owners=item)
     else:
         penalty = Penalty(left, group_indicators(pool, groups[:, 1])[item * width + second], item)

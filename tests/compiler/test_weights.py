@@ -119,10 +119,10 @@ def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective):
         require {clue}
         {objective}""")
 
-    def corners(goal):
+    def clue_bits(goal):
         compiled = model.compile(goal, encodings={"square": "one-hot"})
         assert compiled.lowering.is_proved
         minima = SteepestDescentSampler().sample(compiled.bqm, num_reads=200, seed=0)
-        return {each["square"][0, 0] for each in compiled.decode(minima)} & {0, 1, 2, 3}
+        return {int(bit) for bit in minima.record.sample[:, minima.variables.index("square[0,0]=3")]}
 
-    assert corners("sampling") == {3} != corners("qubits")
+    assert clue_bits("sampling") == {1} != clue_bits("qubits")
