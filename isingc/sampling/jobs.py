@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
 from typing import Any, NamedTuple
 
 import dimod
@@ -47,16 +47,16 @@ def draw(
     with _blamed_on(sampler):
         options = sampler.options(problem, given)
         size = _job_size(sampler, problem, options, reads)
-    pool = ThreadPoolExecutor(os.cpu_count() if sampler.is_threaded else 1)
     parts = []
-    try:
-        with tqdm(desc="sampling", total=reads, unit="read", disable=None if progress else True, leave=False) as bar:
-            for jobs in _programmings(problem, reads, gauges, size, rng):
-                for part in (pool.map if sampler.is_threaded else map)(lambda job: _run(sampler, job, options), jobs):
-                    parts.append(part)
-                    bar.update(len(part))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with (
+        # A read cannot be stopped. Unlike an executor's threads, these are not waited for after Ctrl-C.
+        ThreadPool(os.cpu_count() if sampler.is_threaded else 1) as pool,
+        tqdm(desc="sampling", total=reads, unit="read", disable=None if progress else True, leave=False) as bar,
+    ):
+        for jobs in _programmings(problem, reads, gauges, size, rng):
+            for part in (pool.imap if sampler.is_threaded else map)(lambda job: _run(sampler, job, options), jobs):
+                parts.append(part)
+                bar.update(len(part))
     bits = np.concatenate(parts)
     if not len(bits):
         raise InputError(f"the sampler `{sampler.name}` returned no samples")

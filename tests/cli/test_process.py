@@ -45,5 +45,24 @@ def test_ctrl_c(isingc, monkeypatch):
     assert isingc("compile m.qnn") == (130, "", "isingc: interrupted\n")
 
 
+@pytest.mark.usefixtures("isingc")
+def test_ctrl_c_does_not_wait_for_a_read():
+    script = """if True:
+        import signal, sys, threading, time
+        from isingc.cli import main
+        from isingc.sampling import jobs
+
+        def endless_read(*_):
+            time.sleep(0.5)  # Python misses a signal that comes just as a thread begins to wait
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            threading.Event().wait()
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        jobs._run = endless_read
+        sys.exit(main(["solve", "m.qnn", "--reads", "1"]))"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
+    assert (result.returncode, result.stderr) == (130, b"isingc: interrupted\n")
+
+
 def test_no_command_is_bad_usage(isingc):
     assert isingc("").status == 2
