@@ -4,9 +4,9 @@ from typing import Any
 
 import dimod
 from dwave.samplers import TreeDecompositionSolver
-from dwave.samplers.tree.utilities import min_fill_heuristic
 
 from isingc.errors import LimitError
+from isingc.hardware.treewidth import elimination_order
 from isingc.limits import MAX_EXACT_VARIABLES, MAX_EXACT_WIDTH
 
 _NUDGE = 1e-12
@@ -25,10 +25,8 @@ class LowestStatesSampler(dimod.Sampler):  # type: ignore[misc]
 
     def sample(self, bqm: dimod.BinaryQuadraticModel, *, num_reads: int = 1, **unknown: Any) -> dimod.SampleSet:
         self.remove_unknown_kwargs(**unknown)
-        # A graph of treewidth w has at most w edges for each vertex, so most refusals need no decomposition.
-        is_sparse = bqm.num_interactions <= MAX_EXACT_WIDTH * bqm.num_variables <= MAX_EXACT_WIDTH * MAX_EXACT_VARIABLES
-        width, order = min_fill_heuristic(bqm) if is_sparse else (None, None)
-        if width is None or width > MAX_EXACT_WIDTH:
+        order = elimination_order(bqm)
+        if order is None:
             raise LimitError(
                 f"this model ({bqm.num_variables:,} variables, {bqm.num_interactions:,} couplers) is too large to "
                 f"solve exactly: the limits are {MAX_EXACT_VARIABLES:,} variables and a treewidth of {MAX_EXACT_WIDTH}",

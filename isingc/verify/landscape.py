@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from isingc.hardware.treewidth import elimination_order
 from isingc.ir.numbers import Array
-from isingc.limits import MAX_ENUMERATED_BITS, MAX_EXACT_VARIABLES, MAX_EXACT_WIDTH
+from isingc.limits import MAX_ENUMERATED_BITS
 
 _MOST_TABLE_ENTRIES = 2**25  # of all the bags together
 _MOST_LISTED_STATES, _MOST_LISTED_BITS = 2**21, 2**27
@@ -115,13 +116,8 @@ class Landscape:
         return Lowest(bits[np.argsort(order)], excess * self.unit, is_complete, extent)
 
     def _elimination_order(self) -> Array | None:
-        # A graph of treewidth w has at most w edges for each vertex.
-        if len(self.linear) > MAX_EXACT_VARIABLES or self.lower.nnz > MAX_EXACT_WIDTH * len(self.linear):
-            return None
-        from dwave.samplers.tree.utilities import min_fill_heuristic
-
-        width, labels = min_fill_heuristic(self.bqm)
-        return np.array([*map(self.bqm.variables.index, labels)], np.int64) if width <= MAX_EXACT_WIDTH else None
+        labels = elimination_order(self.bqm)
+        return None if labels is None else np.array([*map(self.bqm.variables.index, labels)], np.int64)
 
     def _tables(self, order: Array) -> list[tuple[list[int], Array]] | None:
         """For each place in the order: the later places in its bag, and a table with an axis for each of them."""

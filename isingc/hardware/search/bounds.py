@@ -1,12 +1,10 @@
 """Quick proofs that a model cannot fit."""
 
-import heapq
-
 import numpy as np
 
-from isingc.hardware.graphs import Graph
 from isingc.hardware.lattice import Lattice
 from isingc.hardware.search.problem import Problem
+from isingc.hardware.treewidth import has_minor_of_degree
 
 
 def obstacle(problem: Problem) -> str | None:
@@ -17,7 +15,8 @@ def obstacle(problem: Problem) -> str | None:
         return f"it needs at least {qubits:,} qubits"
     if (couplers := source.size + qubits - source.order) > chip.size:
         return f"it needs at least {couplers:,} couplers"
-    if lattice and _has_minor_of_degree(source, front := widest_front(lattice)):
+    adjacency = (source.neighbours(vertex).tolist() for vertex in range(source.order))
+    if lattice and has_minor_of_degree(adjacency, source.size, front := widest_front(lattice)):
         return f"it is too densely coupled (its treewidth is at least {front}, and the chip's is less)"
     return None
 
@@ -30,27 +29,3 @@ def widest_front(lattice: Lattice) -> int:
     """
     lines = min(len(np.unique(lattice.line[lattice.axis == axis])) for axis in range(2))
     return (lines + 2) * (int(lattice.track.max()) + 1)
-
-
-def _has_minor_of_degree(graph: Graph, degree: int) -> bool:
-    """Merges the vertex of least degree into its least neighbour, until every degree is this high or too few remain."""
-    if 2 * graph.size < degree * (degree + 1):
-        return False
-    around = {vertex: set(graph.neighbours(vertex).tolist()) for vertex in range(graph.order)}
-    heap = sorted((len(neighbours), vertex) for vertex, neighbours in around.items())
-    while len(around) > degree:
-        least, vertex = heapq.heappop(heap)
-        if vertex not in around or least != len(around[vertex]):
-            continue
-        if least >= degree:
-            return True
-        neighbours = around.pop(vertex)
-        heir = min(neighbours, key=lambda other: (len(around[other]), other), default=vertex)
-        for other in neighbours:
-            around[other].remove(vertex)
-            if other != heir:
-                around[other].add(heir)
-                around[heir].add(other)
-        for other in neighbours:
-            heapq.heappush(heap, (len(around[other]), other))
-    return False
