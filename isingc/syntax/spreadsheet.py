@@ -16,6 +16,7 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?
 _MAYBE_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _MISSING = {"na", "n/a", "nan", "null", "none", "inf", "infinity"}
 _TRUTHS = {"true": 1, "false": 0}
+_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
 _MAX_DIGITS = 4_000
 
 
@@ -42,6 +43,10 @@ class Sheet:
         self.rows = [row for row in rows if any(row.cells)]
         self._drop_empty_columns()
         self.header = self._take_header()
+        for row in self.rows[1:]:
+            if _TOTAL.fullmatch(row.cells[0]):
+                problem = "this looks like a row of totals, which would be read as one more item"
+                raise self._error(row.line, problem, "delete the row or, if it is an item, give it another name")
 
     def _error(self, line: int, problem: str, hint: str | None = None) -> InputError:
         return InputError(problem, Location(str(self._path), line, text=self._lines[line - 1]), hint)

@@ -85,6 +85,7 @@ def test_csv_vectors_and_columns(load):
         ("a.csv", "1,234;5\n6;7\n", r"a\.csv:1: `1,234` is ambiguous"),
         ("a.csv", "0,5;1.234\n6;7\n", r"a\.csv:1: `1.234` is ambiguous"),
         ("a.csv", '"1,234",5\n6,7\n', r"a\.csv:1: `1,234` is ambiguous"),
+        ("a.csv", "item,w\ntent,2\nrope,1\nTotal,3\n", r"a\.csv:4: this looks like a row of totals"),
         ("a.csv", "a,b\n", "holds no numbers"),
         ("a.csv", "1e999\n", "NaN or infinity"),
         ("a.csv", "1,2".encode("utf-16"), "not UTF-8"),
