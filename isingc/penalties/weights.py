@@ -65,6 +65,7 @@ def _greedy_completions(walk: Walk, costs: Array) -> Array:
     return completion[:-1].clip(max=completion[0])  # the global rule: L is 0, and U the greedy path's cost
 
 
+@np.errstate(over="ignore")  # along a long recurrence, stakes grow to infinity
 def _local_stakes(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic) -> list[Array]:
     """Infinite where only the global rule applies."""
     least, most = objective.flip_costs()
@@ -84,8 +85,7 @@ def _local_stakes(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic)
             result.append(reduce_runs(combine, packing[forms.cols], forms.indptr))
         elif isinstance(source, Gate):
             result.append((own[source.bits] + downstream[source.bits]).sum(axis=1))
-            with np.errstate(over="ignore"):
-                np.add.at(downstream, source.inputs.cols, result[-1][source.readers])
+            np.add.at(downstream, source.inputs.cols, result[-1][source.readers])
         else:
             assert gadget.bits is not None
             stake, alone = (own[gadget.bits] + downstream[gadget.bits]).sum(axis=1), ~is_read[gadget.bits].any(axis=1)
