@@ -159,14 +159,16 @@ def _check_arguments(bqm: object, seed: object, effort: object, timeout: object)
 
 
 def _reuse(chains: Chains | PathLike, source: Graph, labels: Sequence[Hashable], chip: Target) -> Layout:
+    hint = "the model or the chip has changed; embed it afresh"
     if isinstance(chains, str | os.PathLike):
-        chains = load_chains(chains)
+        chains, saved_for = load_chains(chains)
+        if saved_for not in (None, chip.name):
+            hint = f"they were saved for {saved_for}; name that chip, or embed the model afresh"
     elif not isinstance(chains, Mapping):
         raise InputError(f"chains must be a dict or the path of a saved embedding, not a {type(chains).__name__}")
     try:
         return lay_out(source, chip.couplers, owners_from(chains, labels, chip), labels)
     except EmbeddingError as error:
         raise EmbeddingError(
-            f"the given chains do not fit this model on {chip.name}: {error.message}",
-            hint="the model or the chip has changed; embed it afresh",
+            f"the given chains do not fit this model on {chip.name}: {error.message}", hint=hint
         ) from None

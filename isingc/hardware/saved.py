@@ -31,14 +31,15 @@ def save_chains(chains: Chains, target: Target, path: PathLike) -> None:
         scratch.write_text(text + "\n", encoding="utf-8")
 
 
-def load_chains(path: PathLike) -> Chains:
+def load_chains(path: PathLike) -> tuple[Chains, object]:
+    """With the name of the chip that they were saved for."""
     saved = read_json(path)
     if not isinstance(saved, dict) or saved.get("format") != FORMAT:
         raise InputError(f"{path} is not a saved embedding", hint="write one with Embedding.save")
     if saved.get("version") != VERSION:
         raise InputError(f"{path} has version {saved.get('version')!r}, and this isingc reads version {VERSION}")
     try:
-        return _chains_from(saved["chains"])
+        return _chains_from(saved["chains"]), saved.get("target")
     except (KeyError, TypeError, ValueError, RecursionError):
         raise InputError(f"{path} is damaged: 'chains' must list one [label, qubits] pair for each variable") from None
 

@@ -41,6 +41,12 @@ def test_it_is_checked_against_the_model_and_the_chip(saved):
         embed(embedding.logical, chip, chains=path)
 
 
+def test_another_chip_is_named_as_the_cause(saved):
+    embedding, path = saved
+    with pytest.raises(EmbeddingError, match="saved for C2"):
+        embed(embedding.logical, "pegasus:3", chains=path)
+
+
 @pytest.mark.parametrize(
     ("chains", "message"), [({"a": [0, 1], "b": [4]}, "not connected"), ({"a": [0], "b": [0]}, "share")]
 )
