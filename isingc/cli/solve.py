@@ -6,6 +6,7 @@ Reads are repaired and polished unless --raw is given, and each stage is counted
 
 import argparse
 import json
+import sys
 from typing import Any
 
 from isingc.cli import options
@@ -89,6 +90,11 @@ def run(args: argparse.Namespace) -> int:
         print_json(result.to_dict(args.top))
     else:
         print(f"{result.table(args.top)}\n\n{result.stats}")
+    if not result.best.feasible and args.sampler in ("sa", "sqa"):
+        print(
+            "hint: a solution may still exist; try more --reads, or more sweeps with --param num_sweeps=N",
+            file=sys.stderr,
+        )
     if args.plot:  # last, so that a failure here cannot lose reads that were paid for
         result.plot(args.plot)
     return 0 if result.best.feasible else 1

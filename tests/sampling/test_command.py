@@ -37,7 +37,9 @@ def test_set_runs_a_circuit_backwards(capsys, tmp_path):
 def test_nothing_feasible_is_a_clean_no(capsys, tmp_path):
     (path := tmp_path / "odd.qnn").write_text("var x: bit[3]\nrequire odd: x != roll(x, 1)\n")
     assert main(["solve", str(path), "--no-tables", "--plot", str(tmp_path / "energies.svg")]) == 1
-    assert "no feasible assignment was found" in capsys.readouterr().out
+    out, err = capsys.readouterr()
+    assert "no feasible assignment was found" in out
+    assert "num_sweeps" in err
 
 
 def test_the_table_and_the_plot(capsys, tmp_path):
