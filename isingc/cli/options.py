@@ -120,6 +120,8 @@ def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -
     for path in filter(None, outputs):
         if os.path.realpath(path) in taken:
             raise InputError(f"cannot write {path}: this command already uses that file")
+        if os.path.isdir(path):
+            raise InputError(f"cannot write {path}: it is a folder", hint="name a file in it")
         if not os.path.isdir(Path(path).parent):
             raise InputError(f"cannot write {path}: there is no folder {Path(path).parent}")
         taken.add(os.path.realpath(path))

@@ -91,6 +91,7 @@ def test_a_clean_no(isingc, program, options):
         ("--emit ir -o m.bqm", "cannot be used with --emit"),
         ("--html m.qnn", "already uses that file"),
         ("--embed chimera --embedding e.json -o e.json", "already uses that file"),
+        ("--html .", "it is a folder"),
         ("-o none/m.bqm", "no folder"),
         ("-o m.doc", "unknown kind of file"),
         ("--embed kimera", "neither a chip nor a file"),
