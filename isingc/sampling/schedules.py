@@ -31,14 +31,12 @@ def beta_range(problem: Problem) -> tuple[float, float]:
 def annealing(problem: Problem, given: Mapping[str, Any]) -> Options:
     if "beta_schedule" in given:
         return {"beta_schedule_type": "custom", **given}
-    return {"beta_range": beta_range(problem), **given, "num_sweeps": _sweeps(problem, given, 1)}
+    return {**given, "beta_range": _chosen_betas(problem, given), "num_sweeps": _sweeps(problem, given, 1)}
 
 
 def path_integral(problem: Problem, given: Mapping[str, Any]) -> Options:
     """The problem's strength rises as in annealing, while the transverse field falls to nothing."""
-    hot, cold = given.get("beta_range", beta_range(problem))
-    if not 0 < hot <= cold < math.inf:
-        raise InputError(f"beta_range must be two positive numbers, the smaller first, not {[hot, cold]}")
+    hot, cold = _chosen_betas(problem, given)
     field = checked_amount("transverse_field", given.get("transverse_field", _TRANSVERSE_FIELD), _STRONGEST_FIELD)
     sweeps = _sweeps(problem, given, _PATH_UPDATE_COST)
     return {
@@ -62,6 +60,15 @@ def tabu(problem: Problem, given: Mapping[str, Any]) -> Options:
 
 def updates_per_sweep(problem: Problem) -> int:
     return 1 + len(problem.spins.h) + len(problem.spins.j) // _COUPLERS_PER_UPDATE
+
+
+def _chosen_betas(problem: Problem, given: Mapping[str, Any]) -> tuple[float, float]:
+    betas = given.get("beta_range")
+    if betas is None:
+        return beta_range(problem)
+    if np.shape(betas) != (2,) or not 0 < betas[0] <= betas[1] < math.inf:
+        raise InputError(f"beta_range must be two positive numbers, the smaller first, not {betas}")
+    return betas[0], betas[1]
 
 
 def _sweeps(problem: Problem, given: Mapping[str, Any], cost: int) -> int:

@@ -56,6 +56,8 @@ def test_the_table_and_the_plot(capsys, tmp_path):
         (["--effort", "2"], "needs --embed"),
         (["--plot", "energies.txt"], "must end in .png"),
         (["--embed", "all"], "one chip at a time"),
+        (["--param", "beta_range=5"], "two positive numbers"),
+        (["--param", "beta_range=[10,0.1]"], "the smaller first"),
         (["--top", "0"], "--top"),
     ],
 )

@@ -155,7 +155,7 @@ def test_time_to_solution():
         ({"num_reads": 10}, "use `reads`"),
         ({"num_sweeps": "many"}, "whole number"),
         ({"num_sweeps": 10**12}, "at most"),
-        ({"beta_range": [1]}, "refused the job"),
+        ({"beta_schedule_type": "steep"}, "refused the job"),
         ({"sampler": "sqa", "beta_range": [2, 1]}, "smaller first"),
         ({"sampler": "sqa", "transverse_field": -1}, "transverse_field"),
         ({"reads": 0}, "at least 1"),
