@@ -5,22 +5,31 @@ any state, keep a largest set of bits that share no line, and clear the rest: th
 empty, Hall's theorem gives rows that reach k fewer columns, and columns that reach k fewer rows, so the lines'
 penalties add up to at least 2k. Filling the k rows costs at most k times what one bit can add to a partial permutation.
 So half of that is at stake in each line.
+
+Some bits may also be required to be set, like the start of a tour, and b of them are not. First clear the lines of all
+required bits. Each bit that goes adds at most 1 to the penalty of the line that crosses it, and a cleared line loses no
+more such bits than its own penalty, or one more if its required bit was unset. So with k empty rows among the rest, the
+lines' penalties were at least 2k - 2b, and k + b bits must be set: each unset required bit has four lines' stake.
 """
 
 import numpy as np
 
 from isingc.circuit.affine import Affine
 from isingc.circuit.builder import Circuit
+from isingc.circuit.gates import Constraint
 from isingc.ir.numbers import Array
 from isingc.penalties.assembly import Quadratic
+from isingc.penalties.gadget import Gadget
 
 
-def permutation_stake(circuit: Circuit, objective: Quadratic) -> float:
-    """For every gadget, if the model is one permutation and nothing else; otherwise infinite."""
-    sides = _rows_and_columns(circuit)
+def permutation_stakes(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic) -> Array | None:
+    """For each item, if the model is one permutation, perhaps with required bits, and nothing else."""
+    is_required = [_requires_bits(gadget) for gadget in gadgets]
+    others = [gadget.source for gadget, required in zip(gadgets, is_required, strict=True) if not required]
+    sides = _rows_and_columns(circuit, [each for each in others if isinstance(each, Constraint)])
     upper = objective.upper
     if sides is None or objective.linear[: sides.shape[1]].min() < 0 or upper.data.min(initial=0) < 0:
-        return np.inf
+        return None
     count, size = sides.shape[1], int(sides.max()) + 1
     first, most = np.repeat(np.arange(upper.shape[0], dtype=np.int32), np.diff(upper.indptr)), np.inf
     for line in sides:
@@ -29,12 +38,20 @@ def permutation_stake(circuit: Circuit, objective: Quadratic) -> float:
         for bit, other in ((first, upper.indices), (upper.indices, first)):
             np.maximum.at(strongest, bit * size + line[other], upper.data)
         most = min(most, (objective.linear[:count] + strongest.reshape(count, size).sum(axis=1)).max())
-    return float(most / 2)
+    return np.repeat(np.where(is_required, 4, 1) * float(most / 2), [gadget.count for gadget in gadgets])
 
 
-def _rows_and_columns(circuit: Circuit) -> Array | None:
+def _requires_bits(gadget: Gadget) -> bool:
+    """Whether each item's penalty is 1 less one bit."""
+    misses = gadget.penalty.left
+    if not gadget.is_pin or not np.array_equal(gadget.penalty.owners, np.arange(gadget.count)):
+        return False
+    return bool((misses.lengths == 1).all() and (misses.coef.data == -1).all() and (misses.const.data == 1).all())
+
+
+def _rows_and_columns(circuit: Circuit, constraints: list[Constraint]) -> Array | None:
     """The row and the column of each declared bit."""
-    constraints, encoded = circuit.constraints, circuit.encoded
+    encoded = circuit.encoded
     if circuit.gates or not constraints or any(each.bits.shape[1] > 1 and each.kind != "one-hot" for each in encoded):
         return None
     if any(each.excludes or (each.lo != 1).any() or (each.hi != 1).any() for each in constraints):

@@ -54,15 +54,19 @@ def _for_constraints(circuit: Circuit, constraint: Constraint, synthesiser: Synt
     # A cap on a count needs no gadget if the count's own digits cannot pass it.
     least, most = constraint.inputs.extremes()
     pool, is_left = circuit.pool, (constraint.lo > least) | (constraint.hi < most) | constraint.excludes
+    is_category = np.zeros(len(constraint), bool)  # an exclusion can ask for its one bit, where a pin clears the others
+    narrow = list(narrow_rows(pool, constraint.inputs, len(constraint), 2))
+    for rows, groups in narrow:
+        is_category[rows] = groups.shape[1] == 1 and pool.is_one_hot[groups[0, 0]]
     for at_top, bound, end in (
         () if constraint.excludes else ((True, constraint.lo, most), (False, constraint.hi, least))
     ):
         is_pinned = logic.is_all_or_nothing(constraint.inputs, bound, at_top) & constraint.holds(end[:, None])[:, 0]
-        items = np.flatnonzero(is_left & is_pinned)
+        items = np.flatnonzero(is_left & is_pinned & ~is_category)
         if len(items):
             is_left[items] = False
             yield logic.pin_gadget(constraint.take(items), at_top)
-    for rows, groups in narrow_rows(pool, constraint.inputs, len(constraint), 2):
+    for rows, groups in narrow:
         size = pool.levels(groups[0]).prod()
         if groups.shape[1] and is_left[rows].any() and size <= min(MAX_TABLE_ROWS, MAX_TERMS // len(rows)):
             yield logic.exclusion_gadget(pool, constraint.take(rows[is_left[rows]]), groups[is_left[rows]])

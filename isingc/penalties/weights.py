@@ -34,7 +34,7 @@ from isingc.ir.op import bounds
 from isingc.penalties.assembly import Quadratic
 from isingc.penalties.gadget import Gadget, Penalty
 from isingc.penalties.incumbent import incumbent
-from isingc.penalties.permutations import permutation_stake
+from isingc.penalties.permutations import permutation_stakes
 
 _MOST_SEPARATED_TERMS = 200_000
 _MOST_ENUMERATED_WIDTH, _MOST_ENUMERATED_GROUPS = 6, 512
@@ -47,8 +47,8 @@ def stakes(circuit: Circuit, gadgets: list[Gadget], penalty: Penalty, objective:
         return np.zeros(count)
     if circuit.walk:
         return _greedy_completions(circuit.walk, objective.linear)
-    if (stake := permutation_stake(circuit, objective)) < np.inf:
-        return np.full(count, stake)
+    if (found := permutation_stakes(circuit, gadgets, objective)) is not None:
+        return found
     local = np.concatenate(_local_stakes(circuit, gadgets, objective))
     if 16 * local.max() <= np.abs(objective.linear).sum() + np.abs(objective.upper.data).sum():
         return local  # the global rule would hardly ever be tighter, and it is the costly one

@@ -126,3 +126,17 @@ def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective):
         return {int(bit) for bit in minima.record.sample[:, minima.variables.index("square[0,0]=3")]}
 
     assert clue_bits("sampling") == {1} != clue_bits("qubits")
+
+
+@pytest.mark.parametrize("fixed", ["t[0] == 0", "t[1] == 2", "t[0] == 3 and t[2] == 0", "t[:3] == [2, 0, 1]"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tour_with_fixed_stops_keeps_its_small_weights(fixed, seed):
+    distance = np.random.default_rng(seed).choice([0, 1, 20], (4, 4))
+    text = f"""
+        const D = 0
+        var t: choice(4)[4]
+        require all_different(t) and all({fixed})
+        minimize sum(D[t, roll(t, 1)])"""
+    compiled = ic.parse(text, {"D": distance}).compile(encodings={"t": "one-hot"})
+    assert compiled.lowering.scales.lightest <= distance.max() + 1
+    assert compiled.verify(method="enumeration").ok
