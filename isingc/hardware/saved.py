@@ -35,7 +35,7 @@ def load_chains(path: PathLike) -> tuple[Chains, object]:
     """With the name of the chip that they were saved for."""
     saved = read_json(path)
     if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-        raise InputError(f"{path} is not a saved embedding", hint="write one with Embedding.save")
+        raise InputError(f"{path} is not a saved embedding", hint="`--save-embedding` or `Embedding.save` writes one")
     if saved.get("version") != VERSION:
         raise InputError(f"{path} has version {saved.get('version')!r}, and this isingc reads version {VERSION}")
     try:

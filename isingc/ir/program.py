@@ -141,7 +141,7 @@ class Program:
 
 
 def unknown_name(name: object, program: Program) -> InputError:
-    known = ", ".join([*program.spans, *program.outputs][:20])
+    known = ", ".join([*program.spans, *program.outputs][:20]) or "none"
     whole, bracket, _ = str(name).partition("[")
     is_element = bracket and (whole in program.spans or whole in program.outputs)
     hint = f"give all of `{whole}`; to hold one element, `require` it" if is_element else f"the names are: {known}"
