@@ -53,21 +53,22 @@ def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Q
         return Quadratic(0, np.zeros(width), csr_array((width, width)))
     left_const, right_const = left.const.floats(), right.const.floats()
     a, b = left.matrix(width, left.coef.floats() * np.repeat(weights, left.lengths)), right.matrix(width)
-    linear = a.T @ right_const + b.T @ (weights * left_const)
+    linear = np.bincount(left.cols, a.data * np.repeat(right_const, left.lengths), width)
+    linear = linear + np.bincount(right.cols, b.data * np.repeat(weights * left_const, right.lengths), width)
     products = int(left.lengths @ right.lengths)
     if min(products, width * width) > 2 * MAX_COUPLERS:
         raise LimitError(f"a model may have at most {MAX_COUPLERS:,} couplers, and this may need {products // 2:,}")
     if width <= _MOST_DENSE_BITS and len(left) * width < min(products, 2**24) and products > width * width // 8:
-        square = a.toarray().T @ b.toarray()  # few and wide rows: BLAS
-        diagonal, places = square.diagonal().copy(), np.arange(width, dtype=np.int32)
-        square += square.T
+        sides = a.toarray(), b.toarray()  # few and wide rows: BLAS gives the product plus its transpose at once
+        square = np.vstack(sides).T @ np.vstack(sides[::-1])
+        diagonal, places = square.diagonal() / 2, np.arange(width, dtype=np.int32)
         is_upper = (square != 0) & (places[:, None] < places)
         indptr = offsets(np.count_nonzero(is_upper, axis=1)).astype(np.int32)
         upper = csr_array((square[is_upper], np.broadcast_to(places, square.shape)[is_upper], indptr), square.shape)
     else:
         # Converting to the other layout sorts the indexes, in linear time.
-        transposed = (b.T.tocsr() @ a).T.tocsr()
-        diagonal, both = transposed.diagonal(), transposed + transposed.T.tocsr()
+        square = (b.T.tocsr() @ a).tocsc()
+        diagonal, both = square.diagonal(), square.T + square.tocsr()
         is_upper = both.indices > np.repeat(np.arange(width, dtype=both.indices.dtype), np.diff(both.indptr))
         indptr = np.concatenate([[0], np.cumsum(is_upper, dtype=both.indptr.dtype)])[both.indptr]
         upper = csr_array((both.data[is_upper], both.indices[is_upper], indptr), (width, width))
