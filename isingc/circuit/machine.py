@@ -148,7 +148,8 @@ def _without_dead_ends(layers: list[_Layer]) -> list[_Layer]:
 def _rebuilt(
     circuit: Circuit, entries: list[_Entry], layers: list[_Layer], step_of: Array, objective: tuple[Affine, ...]
 ) -> Circuit:
-    pool, loc = Bits(), next((batch.loc for batch in (*circuit.gates, *circuit.constraints)), None)
+    places = [*(batch.loc for batch in (*circuit.gates, *circuit.constraints)), circuit.encoded[0].variable.loc]
+    pool, loc = Bits(), places[0]
     starts = offsets(np.array([len(layer.source) for layer in layers]))
     edges = pool.new(Origin("edge", loc), int(starts[-1]), 1)[:, 0]
     step = np.repeat(np.arange(len(layers)), np.diff(starts))
