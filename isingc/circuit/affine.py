@@ -19,6 +19,11 @@ def runs(starts: Array, lengths: Array) -> Array:
     return np.asarray(np.arange(total) + np.repeat(starts - stops + lengths, lengths))
 
 
+def item_rows(items: Array, width: int) -> Array:
+    """The rows of some items, where each item has `width` rows in a run."""
+    return np.asarray((items[:, None] * width + np.arange(width)).ravel())
+
+
 def offsets(lengths: Array) -> Array:
     result = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=result[1:])

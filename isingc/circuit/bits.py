@@ -11,6 +11,11 @@ from isingc.ir.numbers import Array, Numbers
 from isingc.limits import MAX_BITS
 
 
+def cube(width: int) -> Array:
+    """Every state of some bits: row n holds the bits of n, lowest first."""
+    return (np.arange(2**width)[:, None] >> np.arange(width)) & 1
+
+
 class Origin(NamedTuple):
     kind: str  # an encoding for declared bits; for ancillas, what they compute
     loc: Location | None

@@ -13,7 +13,7 @@ from isingc.circuit.staircases import normalised
 from isingc.errors import InfeasibleError
 from isingc.ir import ops
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.op import Op, bounds, positions
+from isingc.ir.op import Op, bounds, flat_bounds, positions
 from isingc.ir.program import Program
 
 _NEGATED = {">=": "<", ">": "<=", "==": "!=", "!=": "=="}
@@ -86,7 +86,7 @@ def never(program: Program, requirement: int, element: int, why: str) -> Infeasi
 def constrain(builder: Builder, program: Program, demand: Demand, lowered: Affine) -> None:
     count, width = demand.rows.shape
     forms = lowered[demand.rows.ravel()].summed_by(width, count) - demand.target
-    known = bounds(demand.op).reshape(demand.op.size, -1)[demand.rows]
+    known = flat_bounds(demand.op)[demand.rows]
     limits = known.summed(lambda data: data.sum(axis=1), width) - Numbers(demand.target)
     zero_and_above = Numbers(np.tile([0, 1], (count, 1)), forms.den)
     unit, cuts, least, most = normalised(builder, forms, zero_and_above, limits)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from isingc.circuit.affine import Affine
+from isingc.circuit.affine import Affine, item_rows
 from isingc.errors import Location
 from isingc.ir.numbers import Array
 
@@ -51,7 +51,7 @@ class Batch:
             return self
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays: dict[str, Any] = {name: part[items] for name, part in parts.items() if isinstance(part, np.ndarray)}
-        inputs = self.inputs[(items[:, None] * self.arity + np.arange(self.arity)).ravel()]
+        inputs = self.inputs[item_rows(items, self.arity)]
         return replace(self, inputs=inputs, **arrays)
 
 

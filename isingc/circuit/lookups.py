@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from isingc.circuit.affine import Affine
+from isingc.circuit.affine import Affine, item_rows
 from isingc.circuit.builder import Builder
 from isingc.circuit.encodings import group_indicators
 from isingc.circuit.products import multiply
@@ -35,7 +35,7 @@ def indicators(builder: Builder, indexes: Affine, length: int) -> Affine:
         else:
             reached = walls(builder, normalised(builder, indexes[rest], cuts, limits))
             parts.append((rest, reached[places] - reached[places + 1]))
-    return Affine.assembled([((rows[:, None] * length + np.arange(length)).ravel(), forms) for rows, forms in parts])
+    return Affine.assembled([(item_rows(rows, length), forms) for rows, forms in parts])
 
 
 def look_up(builder: Builder, op: Lookup, table: Affine, indexes: list[Affine], in_objective: bool) -> Affine:

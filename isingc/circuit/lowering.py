@@ -23,9 +23,9 @@ from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import (
     Op,
     blamed_on,
-    bounds,
     check_finite,
     constant,
+    flat_bounds,
     loose_constant,
     schedule,
     spread,
@@ -82,10 +82,6 @@ def is_linear(op: Op) -> bool:
 
 def _is_tabulated(op: Op) -> bool:
     return isinstance(op, ops.Unrounded | ops.Table) or (op.compares and any(x.is_inexact for x in op.operands))
-
-
-def _limits(op: Op) -> Numbers:
-    return bounds(op).reshape(op.size, -1)
 
 
 def _steps_and_lows(variables: Sequence[ops.Variable]) -> tuple[Numbers, Numbers]:
@@ -173,17 +169,17 @@ class Lowering:
             case ops.Compare():
                 forms, (cuts, values) = self.forms(x), _RELATIONS[op.relation]
                 marks = Numbers(np.tile(cuts, (op.size, 1)), forms.den)
-                return step_function(builder, forms, marks, np.array(values), _limits(x), in_objective)
+                return step_function(builder, forms, marks, np.array(values), flat_bounds(x), in_objective)
             case ops.Rank():
                 steps = op.cuts.shape[-1]
                 marks = op.cuts.moved(lambda data: np.broadcast_to(data, (*op.shape, steps)).reshape(op.size, steps))
-                return step_function(builder, self.forms(x), marks, np.arange(steps + 1), _limits(x), in_objective)
+                return step_function(builder, self.forms(x), marks, np.arange(steps + 1), flat_bounds(x), in_objective)
             case ops.Floor():
-                return rounding.floor(builder, self.forms(x), _limits(x), in_objective)
+                return rounding.floor(builder, self.forms(x), flat_bounds(x), in_objective)
             case ops.Remainder():
                 modulus = self._value(op.operands[1])[spread(op.operands[1].shape, op.shape)]
                 forms, inverse = self._spread(x, op), modulus.reciprocal()
-                limits = _limits(x)[spread(x.shape, op.shape)] * inverse[:, None]
+                limits = flat_bounds(x)[spread(x.shape, op.shape)] * inverse[:, None]
                 return forms - rounding.floor(builder, forms * inverse, limits, in_objective) * modulus
             case ops.Extreme():
                 return self._extreme(op, in_objective)
@@ -192,7 +188,7 @@ class Lowering:
                 marks = Numbers(np.ones((op.size, 1), np.int64), gain.den)
                 return step_function(builder, gain, marks, np.arange(2), limits, in_objective)
             case ops.ArgMax():
-                return rounding.maximum(builder, self.forms(x), op.size, _limits(x), True, in_objective)
+                return rounding.maximum(builder, self.forms(x), op.size, flat_bounds(x), True, in_objective)
             case ops.OneHot():
                 return indicators(builder, self.forms(x), op.shape[-1])
             case ops.Lookup():
@@ -231,11 +227,11 @@ class Lowering:
     def _reused(self, op: Op, uses: int, in_objective: bool) -> Affine:
         if in_objective or uses < _MANY_USES or not op.size or op not in self.program.exact:
             return self.forms(op)
-        return rounding.condensed(self.builder, self.forms(op), _limits(op))
+        return rounding.condensed(self.builder, self.forms(op), flat_bounds(op))
 
     def _differences(self, pairs: Op) -> tuple[Affine, Numbers]:
         """The second of each pair less the first, with its bounds."""
-        forms, limits, first = self.forms(pairs), _limits(pairs), np.arange(0, pairs.size, 2)
+        forms, limits, first = self.forms(pairs), flat_bounds(pairs), np.arange(0, pairs.size, 2)
         return forms[first + 1] - forms[first], limits[first + 1] - limits[first][:, ::-1]
 
     def _extreme(self, op: ops.Extreme, in_objective: bool) -> Affine:
@@ -249,7 +245,7 @@ class Lowering:
             total = forms.summed_by(width, op.size)
             return step_function(self.builder, total, cuts, np.arange(2), limits, in_objective)
         if width > 2:
-            limits = (_limits(x) * Numbers(sign))[:, ::sign]
+            limits = (flat_bounds(x) * Numbers(sign))[:, ::sign]
             return rounding.maximum(self.builder, forms * sign, op.size, limits, False, in_objective) * sign
         # max(a, b) = b + max(a - b, 0), and min(a, b) = b - max(b - a, 0). A constant is usually written second.
         gain, limits = self._differences(x)

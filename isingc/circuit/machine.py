@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, alike, offsets, reduce_runs
+from isingc.circuit.affine import Affine, alike, item_rows, offsets, reduce_runs
 from isingc.circuit.bits import Bits, Origin
 from isingc.circuit.builder import Circuit, Walk
 from isingc.circuit.gates import Batch, Constraint, Digits, Gate
@@ -91,9 +91,7 @@ def _explore(
         if isinstance(batch, Gate):
             step_of[batch.bits] = due[:, None]
         for step, items in alike(due):
-            work[step].append(
-                (batch.take(items), start + (items[:, None] * batch.arity + np.arange(batch.arity)).ravel())
-            )
+            work[step].append((batch.take(items), start + item_rows(items, batch.arity)))
         due_parts.append(np.repeat(due, batch.arity))
         start += len(batch.inputs)
     product_due = np.maximum(last_step(left), last_step(right))

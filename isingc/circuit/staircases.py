@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isingc.circuit import fitting
-from isingc.circuit.affine import Affine, alike, reduce_runs
+from isingc.circuit.affine import Affine, alike, item_rows, reduce_runs
 from isingc.circuit.builder import WIDE_PEAK, Builder, narrow_enough
 from isingc.circuit.gates import Staircase
 from isingc.circuit.reach import States, distinct_columns
@@ -74,7 +74,7 @@ def walls(builder: Builder, normal: Normal) -> Affine:
         return _walls_on(builder, normal, states)
     each = [builder.states_of(normal.forms.row(row)) for row in range(count)] if count > 1 else [None]
     width, plain = normal.cuts.shape[1], np.flatnonzero([states is None for states in each])
-    parts = [((plain[:, None] * width + np.arange(width)).ravel(), _plain_walls(builder, normal.take(plain)))]
+    parts = [(item_rows(plain, width), _plain_walls(builder, normal.take(plain)))]
     for row, states in enumerate(each):
         if states is not None:
             parts.append((row * width + np.arange(width), _walls_on(builder, normal.take(np.array([row])), states)))

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, alike, first_of_runs, offsets
+from isingc.circuit.affine import Affine, alike, first_of_runs, item_rows, offsets
 from isingc.circuit.bits import Bits
 from isingc.circuit.builder import Builder
 from isingc.circuit.products import monomials
@@ -84,7 +84,7 @@ def narrow_rows(pool: Bits, forms: Affine, count: int, most: int) -> list[tuple[
 def items(forms: Affine, rows: Array, count: int) -> Affine:
     """The forms of some of `count` items."""
     arity = len(forms) // count
-    return forms if len(rows) == count else forms[(rows[:, None] * arity + np.arange(arity)).ravel()]
+    return forms if len(rows) == count else forms[item_rows(rows, arity)]
 
 
 def directly(

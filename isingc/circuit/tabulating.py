@@ -18,7 +18,7 @@ from isingc.errors import PrecisionError
 from isingc.ir import ops
 from isingc.ir.interpreter import run_ops
 from isingc.ir.numbers import Array, Numbers, aligned
-from isingc.ir.op import Op, bounds, evaluated, schedule
+from isingc.ir.op import Op, evaluated, flat_bounds, schedule
 from isingc.limits import MAX_TABLE_ROWS, MAX_TABULATED_VALUES
 
 _MOST_WAITING_CELLS = 2**20
@@ -56,7 +56,7 @@ def _clipped(values: Numbers, limits: Numbers) -> Numbers:
 
 def _limits(source: Op, order: list[Op]) -> Numbers:
     """A row of bounds for each element, within which the functions that read it are defined."""
-    limits = bounds(source).reshape(source.size, -1)
+    limits = flat_bounds(source)
     for op in order:
         if isinstance(op, ops.Function) and op.operands[0] is source:
             limits = op.within_domain(limits)

@@ -182,6 +182,11 @@ def bounds(op: Op) -> Numbers:
     return _cached(op, "bounds", unknown_operands, compute)
 
 
+def flat_bounds(op: Op) -> Numbers:
+    """`bounds`, with one row for each element."""
+    return bounds(op).reshape(op.size, -1)
+
+
 def ends(batch: Numbers) -> tuple[Numbers, Numbers]:
     return batch[..., :1], batch[..., -1:]
 

@@ -1,9 +1,7 @@
 """Turns pending scalars into ops, with one batch of ops for all the scalars that are alike."""
 
-import gc
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,25 +10,13 @@ from isingc.errors import Location
 from isingc.ir import ops
 from isingc.ir.numbers import Numbers
 from isingc.ir.op import Op, schedule
-from isingc.model.context import here, placed_at
+from isingc.model.context import here, placed_at, uncollected
 from isingc.model.scalars import ZERO, Call, Element, Pending, Term, element, terms_of
 
 Sums = Sequence[list[Term]]
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Batching makes millions of tuples and no cycles, so the cycle collector would only double its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_uncollected()
+@uncollected()
 def realised(pending: Pending) -> Op:
     """The op for one pending value. A sum remembers it."""
     op = _vector(_ready([pending]))
@@ -39,7 +25,7 @@ def realised(pending: Pending) -> Op:
     return op
 
 
-@_uncollected()
+@uncollected()
 def stacked(items: Sequence[Pending]) -> Op:
     """Two or more pending values, as a vector."""
     return _vector(_ready(items))

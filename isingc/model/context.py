@@ -1,6 +1,7 @@
 """Which line of the user's program is running."""
 
 import functools
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -70,3 +71,15 @@ def cell(function: Callable[P, R]) -> Callable[P, R]:
             _current_cell.reset(token)
 
     return wrapper
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pauses the cycle collector. What a model builds stays in use, so searching it only doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from isingc.circuit.affine import Affine
+from isingc.circuit.bits import cube
 from isingc.circuit.builder import Circuit
 from isingc.circuit.gates import Constraint, Gate, Staircase
 from isingc.circuit.passes import BOTH, FALSE_ONE, FALSE_ZERO
@@ -30,16 +31,11 @@ class Recall(Gate):
         return np.take_along_axis(self.table, values[:, 0], axis=1)[:, None]
 
 
-def _cube(width: int) -> Array:
-    """Row n holds the bits of n."""
-    return (np.arange(2**width)[:, None] >> np.arange(width)) & 1
-
-
 @lru_cache(maxsize=_MOST_BITS + 1)
 def _monomials(width: int) -> Array:
     """For each state: 1, then each product of two bits. A bit times itself is that bit."""
     first, second = np.triu_indices(width)
-    return np.column_stack([np.ones(2**width, np.int64), _cube(width)[:, first] * _cube(width)[:, second]])
+    return np.column_stack([np.ones(2**width, np.int64), cube(width)[:, first] * cube(width)[:, second]])
 
 
 @lru_cache(maxsize=1024)
@@ -105,15 +101,15 @@ class Synthesiser:
     def _relation(self, single: Staircase | Constraint) -> tuple[Array, Array, Array]:
         """The states that must be free, those that must cost, and the form's value in each free state."""
         inputs = single.inputs.cols
-        cube, places = _cube(len(inputs)), 1 << np.arange(len(inputs))
-        values = single.inputs.on(inputs, cube.T.astype(np.uint8)).data[0]
+        every, places = cube(len(inputs)), 1 << np.arange(len(inputs))
+        values = single.inputs.on(inputs, every.T.astype(np.uint8)).data[0]
         states = self.circuit.reach.states(inputs)
-        can_occur = np.arange(len(cube)) if states is None else np.unique(places @ states.of(inputs))
+        can_occur = np.arange(len(every)) if states is None else np.unique(places @ states.of(inputs))
         lo, hi = single.least.min(), single.most.max()
         can_occur = can_occur[(lo <= values[can_occur]) & (values[can_occur] <= hi)]
         # A one-sided input may be wrong at no cost, so then any input can be met, and must be judged rightly.
         is_exact = (self.polarities[inputs] == BOTH).all()
-        judged = can_occur if is_exact else np.arange(len(cube))
+        judged = can_occur if is_exact else np.arange(len(every))
         if isinstance(single, Constraint):
             holds = single.holds(values[None])[0]
             if not (is_exact or single.excludes):
@@ -125,8 +121,8 @@ class Synthesiser:
         guess, state = np.nonzero(np.arange(2**steps)[:, None] != right[judged])
         polarity = self.polarities[single.bits[0, 0]]
         matters = {FALSE_ONE: guess == 1, FALSE_ZERO: guess == 0, BOTH: guess >= 0}[polarity]
-        costly = (judged[state] + len(cube) * guess)[matters]
-        return can_occur + len(cube) * right[can_occur], costly, values[can_occur]
+        costly = (judged[state] + len(every) * guess)[matters]
+        return can_occur + len(every) * right[can_occur], costly, values[can_occur]
 
     def _built(
         self, single: Staircase | Constraint, bits: Array, coefficients: Array, free: Array, guess: Array | None

@@ -26,6 +26,7 @@ from typing import Any
 import numpy as np
 
 from isingc.circuit.affine import offsets, reduce_runs
+from isingc.circuit.bits import cube
 from isingc.circuit.builder import Circuit, Walk
 from isingc.circuit.gates import Constraint, Gate
 from isingc.errors import LimitError, ModelError
@@ -125,7 +126,7 @@ def _encoding_stakes(kind: str, groups: Array, objective: Quadratic, least: Arra
             return np.full(count, np.inf)
         # With no bit set, set the cheapest; with several, clear any. Either takes at least 1 off the penalty.
         return np.asarray(np.maximum(np.maximum(most[groups].min(axis=1), (-least[groups]).max(axis=1)), 0))
-    states = (np.arange(2**width)[:, None] >> np.arange(width)) & 1
+    states = cube(width)
     faults = (states.sum(axis=1) - 1) ** 2 if kind == "one-hot" else (states[:, 1:] > states[:, :-1]).sum(axis=1)
     moves = states[faults == 0][None] - states[faults > 0][:, None]
     couplers, result = (objective.upper + objective.upper.T).tocsr(), []

@@ -1,6 +1,5 @@
 """From text or a file to a Model."""
 
-import gc
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ from isingc.errors import InputError, IsingcError, LimitError
 from isingc.files import PathLike, read_text
 from isingc.interop import load_lp
 from isingc.model.builtins import const
-from isingc.model.context import current_location, placed_at
+from isingc.model.context import current_location, placed_at, uncollected
 from isingc.model.expr import Expr
 from isingc.model.model import Model
 from isingc.syntax import tree
@@ -76,11 +75,9 @@ def parse_constant(text: str, origin: str) -> Expr | str:
 @contextmanager
 def _running() -> Iterator[None]:
     """Gives each error the place that the program had reached."""
-    # Nearly all that is built here stays in use, and searching it for cycles takes two thirds of a long program's time.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
-        yield
+        with uncollected():
+            yield
     except IsingcError as error:
         error.loc = error.loc or current_location.get()
         raise
@@ -88,9 +85,6 @@ def _running() -> Iterator[None]:
         raise LimitError("this is nested too deeply", current_location.get(), "give the inner parts names") from None
     except MemoryError:
         raise LimitError("this needs more memory than there is", current_location.get()) from None
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def _replacements(consts: Mapping[str, Any], program: Sequence[tree.Node], source: Source) -> dict[str, Any]:
