@@ -17,9 +17,9 @@ from isingc.ir.numbers import Array
 from isingc.ir.program import Program
 from isingc.penalties.draft import Draft
 from isingc.penalties.lowered import weighted
-from isingc.penalties.optimiser import optimise
 from isingc.penalties.precision import check_precision
 from isingc.penalties.readout import readout_of
+from isingc.pipeline import optimise
 
 if TYPE_CHECKING:
     from isingc.report import ChipReport, Report

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from isingc.circuit.exploring import element_values
 from isingc.errors import ModelError
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Op, bounds
+from isingc.lowering.reachable_values import element_values
 
 
 def _always(x: Op, test: Callable[[Numbers], Array], whole: bool) -> bool:

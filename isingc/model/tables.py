@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from isingc.circuit.exploring import joint_values
 from isingc.errors import LimitError, ModelError, PrecisionError
 from isingc.ir import ops
 from isingc.limits import MAX_TABLE_ROWS
+from isingc.lowering.reachable_values import joint_values
 from isingc.model.context import here, located
 from isingc.model.expr import Expr, as_op
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from isingc.circuit.affine import Affine, offsets, reduce_runs
-from isingc.circuit.builder import Circuit
+from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Constraint
 from isingc.errors import LimitError, ModelError, PrecisionError
 from isingc.ir.numbers import FLOAT64_EXACT, Array, without_dust

@@ -6,11 +6,11 @@ import numpy as np
 
 from isingc.circuit.affine import Affine, reduce_runs
 from isingc.circuit.bits import Bits
-from isingc.circuit.builder import Walk
+from isingc.circuit.circuit import Walk
 from isingc.circuit.encodings import Encoded, group_indicators
 from isingc.circuit.gates import Conjunction, Constraint, Staircase
-from isingc.circuit.passes import BOTH, FALSE_ONE, FALSE_ZERO
-from isingc.circuit.tables import on_grid
+from isingc.circuit.grids import on_grid
+from isingc.circuit.polarity import BOTH, FALSE_ONE, FALSE_ZERO
 from isingc.ir.numbers import Array, Numbers
 from isingc.penalties.gadget import Gadget, Penalty, linear, product, walls_hold, zero_only
 

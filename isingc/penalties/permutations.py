@@ -15,7 +15,7 @@ lines' penalties were at least 2k - 2b, and k + b bits must be set: each unset r
 import numpy as np
 
 from isingc.circuit.affine import Affine
-from isingc.circuit.builder import Circuit
+from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Constraint
 from isingc.ir.numbers import Array
 from isingc.penalties.assembly import Quadratic

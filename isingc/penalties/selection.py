@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from isingc.circuit.affine import alike
-from isingc.circuit.builder import Circuit
+from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Conjunction, Constraint, Digits, Gate, Maximum, Staircase
-from isingc.circuit.passes import BOTH, FALSE_ONE, FALSE_ZERO, polarities
-from isingc.circuit.tables import narrow_rows
+from isingc.circuit.grids import narrow_rows
+from isingc.circuit.polarity import BOTH, FALSE_ONE, FALSE_ZERO, polarities
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_TABLE_ROWS, MAX_TERMS
 from isingc.penalties import logic, windows

@@ -8,10 +8,10 @@ import numpy as np
 
 from isingc.circuit.affine import Affine
 from isingc.circuit.bits import cube
-from isingc.circuit.builder import Circuit
+from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Constraint, Gate, Staircase
-from isingc.circuit.passes import BOTH, FALSE_ONE, FALSE_ZERO
-from isingc.circuit.solver import minimise
+from isingc.circuit.polarity import BOTH, FALSE_ONE, FALSE_ZERO
+from isingc.highs import minimise
 from isingc.ir.numbers import Array
 from isingc.penalties.gadget import Gadget, Penalty
 from isingc.penalties.windows import slack_origin

@@ -27,7 +27,7 @@ import numpy as np
 
 from isingc.circuit.affine import offsets, reduce_runs
 from isingc.circuit.bits import cube
-from isingc.circuit.builder import Circuit, Walk
+from isingc.circuit.circuit import Circuit, Walk
 from isingc.circuit.gates import Constraint, Gate
 from isingc.errors import LimitError, ModelError
 from isingc.ir.numbers import Array

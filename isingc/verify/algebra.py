@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isingc.circuit.gates import Constraint, Digits, Maximum, Staircase
-from isingc.circuit.passes import FALSE_ONE, FALSE_ZERO
+from isingc.circuit.polarity import FALSE_ONE, FALSE_ZERO
 from isingc.ir.numbers import Array
 from isingc.verify.items import Item, at
 

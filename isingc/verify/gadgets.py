@@ -10,7 +10,7 @@ from itertools import compress, repeat
 import numpy as np
 
 from isingc.circuit.gates import Constraint, Gate
-from isingc.circuit.passes import polarities
+from isingc.circuit.polarity import polarities
 from isingc.circuit.reach import Reach, distinct_columns
 from isingc.ir.numbers import Array
 from isingc.penalties.draft import Draft

@@ -8,9 +8,9 @@ import numpy as np
 
 from isingc.circuit.affine import Affine, first_of_runs, offsets
 from isingc.circuit.bits import Bits
-from isingc.circuit.builder import Circuit
+from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Batch, Constraint, Digits, Gate, Maximum, Staircase
-from isingc.circuit.passes import BOTH, FALSE_ONE, FALSE_ZERO
+from isingc.circuit.polarity import BOTH, FALSE_ONE, FALSE_ZERO
 from isingc.ir.numbers import Array
 from isingc.penalties.gadget import Gadget
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from promises import check_against
 
 import isingc as ic
-from isingc.circuit.passes import FALSE_ONE
-from isingc.penalties import logic, optimiser, windows
+from isingc import pipeline
+from isingc.circuit.polarity import FALSE_ONE
+from isingc.penalties import logic, windows
 from isingc.penalties.gadget import walls_hold
 
 few = settings(max_examples=25)
@@ -21,7 +22,7 @@ ENCODINGS = ["one-hot", "domain-wall", "binary"]
 def options(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "plain":
-            patch.setattr(optimiser, "_SEARCH_WORK", 0)
+            patch.setattr(pipeline, "_SEARCH_WORK", 0)
         yield {"tables": request.param == "searching"}
 
 
@@ -113,7 +114,7 @@ def test_one_sided_gates(options, signs, cut):
 
 
 def test_a_broken_gadget_fails_the_check(monkeypatch):
-    monkeypatch.setattr(optimiser, "_SEARCH_WORK", 0)
+    monkeypatch.setattr(pipeline, "_SEARCH_WORK", 0)
     monkeypatch.setattr(windows, "walls_hold", lambda walls, strength: walls_hold(walls, 0))
     with pytest.raises(AssertionError):
         function_of_sum(

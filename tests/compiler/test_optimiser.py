@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from promises import check_against, check_gadgets, check_promises, gadgets_of
 
 import isingc as ic
-from isingc.circuit import sums
-from isingc.circuit.machine import as_machine
+from isingc.lowering import sums
+from isingc.passes.state_machine import as_machine
 
 few = settings(max_examples=15)
 generators = st.integers(0, 2**32).map(np.random.default_rng)

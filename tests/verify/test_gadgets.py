@@ -7,7 +7,7 @@ import pytest
 from verify.damage import gadget_number, mutated, with_penalty, without_rows
 
 import isingc as ic
-from isingc.circuit.passes import polarities
+from isingc.circuit.polarity import polarities
 from isingc.ir.numbers import Numbers
 from isingc.verify import algebra
 from isingc.verify.gadgets import check_gadgets
@@ -36,7 +36,7 @@ def compiled_with(kind, n):
     encodings = {"k": kind if kind == "one-hot" else "domain-wall"} if "var k" in SOURCES[kind] else {}
     model = ic.parse(head + SOURCES[kind])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("isingc.penalties.optimiser._SEARCH_WORK", 0)  # synthesis would replace the narrow ones
+        patch.setattr("isingc.pipeline._SEARCH_WORK", 0)  # synthesis would replace the narrow ones
         compiled = model.compile(tables=False, encodings=encodings)
     return compiled, gadget_number(compiled, kind)
 

@@ -5,21 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from isingc.circuit.affine import Affine, reduce_runs
-from isingc.circuit.builder import WIDE_PEAK, Builder, TooWideError, narrow_enough
-from isingc.circuit.constraints import never
 from isingc.circuit.gates import Conjunction, Constraint
 from isingc.circuit.reach import States
-from isingc.circuit.staircases import smallest_form
-from isingc.circuit.sums import split
 from isingc.errors import PrecisionError
 from isingc.ir.program import Program
 from isingc.limits import MAX_TABLE_ROWS
+from isingc.lowering.builder import WIDE_PEAK, Builder, TooWideError, narrow_enough
+from isingc.lowering.constraints import never
+from isingc.lowering.staircases import smallest_form
+from isingc.lowering.sums import split
 
 _MOST_FITTED_ROWS = 64
 _MOST_FITTED_TERMS = 31
 
 
-def settled(builder: Builder, program: Program) -> list[Constraint]:
+def simplify_constraints(builder: Builder, program: Program) -> list[Constraint]:
     """Afterwards no two ranges have the same form, and each form is as narrow and as sparse as could be found."""
     constraints = _merged(program, [part for each in builder.constraints for part in _unconjoined(builder, each)])
     are_few = sum(map(len, constraints)) <= _MOST_FITTED_ROWS

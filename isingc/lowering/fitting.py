@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from isingc.circuit.solver import is_whole, minimise
+from isingc.highs import is_whole, minimise
 from isingc.ir.numbers import Array
 
 _WEIGHT_PRICE = 0.35  # against one unit of span: a term costs couplers, and each doubling of the span a slack bit

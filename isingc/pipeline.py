@@ -1,4 +1,4 @@
-"""The cost model, and the whole-program choices that it makes: encodings, and gates against a state machine."""
+"""From a program to a weighted model: the stages in order, and the whole-program choices among them."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,21 +6,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from isingc.circuit.builder import Circuit, Options
+from isingc.circuit.circuit import Circuit
 from isingc.circuit.encodings import ENCODINGS
-from isingc.circuit.lowering import is_linear, lower
-from isingc.circuit.machine import as_machine
 from isingc.errors import InputError, LimitError, PrecisionError
 from isingc.ir import ops
 from isingc.ir.op import Op
 from isingc.ir.program import Program
+from isingc.lowering.builder import Options
+from isingc.lowering.lower import is_linear, lower
+from isingc.passes.drop_dead_gates import drop_dead_gates
+from isingc.passes.share_slack import share_slack
+from isingc.passes.simplify_constraints import simplify_constraints
+from isingc.passes.state_machine import as_machine
+from isingc.penalties.cost import estimated_qubits
 from isingc.penalties.draft import Draft
 from isingc.penalties.lowered import Lowered, weighted, with_firm_pins
 from isingc.penalties.selection import choose_gadgets
 
 GOALS = ("qubits", "sampling")
 
-_COUPLERS_PER_QUBIT = 3  # between what embeddings on Chimera and on Pegasus show
 _SEARCH_WORK = 400_000
 _MOST_EDGES = 20_000
 _MOST_TRIALS = 6
@@ -36,7 +40,7 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
     )
     is_small = len(program.ops) <= _MOST_TRIED_OPS and sum(op.size for op in program.ops) <= _MOST_TRIED_ELEMENTS
     if goal == "sampling" and may_walk:
-        circuit = lower(program, quick)
+        circuit = build_circuit(program, quick)
         machine = as_machine(circuit, _MOST_EDGES) if _gains_as_machine(circuit) else None
         if machine:
             return weighted(_plain(machine))
@@ -62,6 +66,13 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
         return weighted(_plain(machine))
 
 
+def build_circuit(program: Program, options: Options) -> Circuit:
+    builder, circuit = lower(program, options)
+    constraints = simplify_constraints(builder, program)
+    circuit = replace(circuit, gates=tuple(builder.gates), constraints=tuple(constraints))
+    return share_slack(drop_dead_gates(circuit))
+
+
 def _gains_as_machine(circuit: Circuit) -> bool:
     """Annealing stalls on gates that feed gates or the objective; one layer of gates alone anneals well as it is."""
     reads_gates = any(not circuit.pool.are_declared(gate.inputs.cols).all() for gate in circuit.gates)
@@ -73,14 +84,8 @@ def _plain(circuit: Circuit) -> Draft:
 
 
 def _draft(program: Program, options: Options) -> Draft:
-    circuit = lower(program, options)
+    circuit = build_circuit(program, options)
     return Draft(circuit, choose_gadgets(circuit, options.search_work))
-
-
-def estimated_qubits(draft: Draft) -> float:
-    # Unequal weights, so that couplers cancel only where they would under the real ones.
-    weights = np.pi + np.sqrt(np.arange(draft.starts[-1]))
-    return float(len(draft.bits) + draft.quadratic(weights).upper.nnz / _COUPLERS_PER_QUBIT)
 
 
 def _usual_encodings(program: Program) -> dict[str, str]:

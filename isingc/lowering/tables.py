@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isingc.circuit.affine import Affine
-from isingc.circuit.builder import Builder, TooWideError
-from isingc.circuit.products import monomials
+from isingc.circuit.grids import check_cells, on_grid
 from isingc.circuit.reach import States, distinct_columns
-from isingc.circuit.staircases import normalised, walls
-from isingc.circuit.tables import check_cells, directly, interpolate, on_grid
 from isingc.errors import PrecisionError
 from isingc.ir import ops
 from isingc.ir.interpreter import run_ops
 from isingc.ir.numbers import Array, Numbers, aligned
 from isingc.ir.op import Op, evaluated, flat_bounds, schedule
 from isingc.limits import MAX_TABLE_ROWS, MAX_TABULATED_VALUES
+from isingc.lowering.builder import Builder, TooWideError
+from isingc.lowering.polynomials import directly, interpolate
+from isingc.lowering.products import monomials
+from isingc.lowering.staircases import normalised, walls
 
 _MOST_WAITING_CELLS = 2**20
 

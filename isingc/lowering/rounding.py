@@ -3,12 +3,12 @@
 import numpy as np
 
 from isingc.circuit.affine import Affine, alike, reduce_runs
-from isingc.circuit.builder import WIDE_PEAK, Builder, narrow_enough
 from isingc.circuit.gates import Maximum, binary_weights
-from isingc.circuit.staircases import normalised, walls
-from isingc.circuit.sums import bit_lengths, digits
-from isingc.circuit.tables import directly, items
 from isingc.ir.numbers import Array, Numbers
+from isingc.lowering.builder import WIDE_PEAK, Builder, narrow_enough
+from isingc.lowering.polynomials import directly, items
+from isingc.lowering.staircases import normalised, walls
+from isingc.lowering.sums import bit_lengths, digits
 
 _MOST_STEPS = 2  # up to here a wall has no more bits than a binary number
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from isingc.circuit.affine import Affine, reduce_runs
-from isingc.circuit.builder import Builder
 from isingc.circuit.gates import Constraint
-from isingc.circuit.staircases import normalised
 from isingc.errors import InfeasibleError
 from isingc.ir import ops
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Op, bounds, flat_bounds, positions
 from isingc.ir.program import Program
+from isingc.lowering.builder import Builder
+from isingc.lowering.staircases import normalised
 
 _NEGATED = {">=": "<", ">": "<=", "==": "!=", "!=": "=="}
 

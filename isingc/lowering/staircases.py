@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isingc.circuit import fitting
 from isingc.circuit.affine import Affine, alike, item_rows, reduce_runs
-from isingc.circuit.builder import WIDE_PEAK, Builder, narrow_enough
 from isingc.circuit.gates import Staircase
 from isingc.circuit.reach import States, distinct_columns
-from isingc.circuit.sums import around_count, split
-from isingc.circuit.tables import directly
 from isingc.ir.numbers import Array, Numbers, aligned
+from isingc.lowering import fitting
+from isingc.lowering.builder import WIDE_PEAK, Builder, narrow_enough
+from isingc.lowering.polynomials import directly
+from isingc.lowering.sums import around_count, split
 
 _MOST_ROWS_ONE_BY_ONE = 64
 _MOST_FITTED_BITS = 28

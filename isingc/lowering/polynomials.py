@@ -6,13 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, alike, first_of_runs, item_rows, offsets
-from isingc.circuit.bits import Bits
-from isingc.circuit.builder import Builder
-from isingc.circuit.products import monomials
-from isingc.errors import LimitError
+from isingc.circuit.affine import Affine, item_rows
+from isingc.circuit.grids import narrow_rows, on_grid
 from isingc.ir.numbers import Array, Numbers, without_dust
-from isingc.limits import MAX_COUPLERS, MAX_TABLE_ROWS, MAX_TERMS
+from isingc.limits import MAX_COUPLERS, MAX_TABLE_ROWS
+from isingc.lowering.builder import Builder
+from isingc.lowering.products import monomials
 
 # From the rows that are asked for and the values of their inputs (rows, arity, states), to results (rows, states).
 Function = Callable[[Array, Numbers], Numbers]
@@ -42,43 +41,6 @@ def _in_basis(data: Array, axis: int, is_one_hot: bool, combine: np.ufunc = np.s
         return np.concatenate([data.take([0], axis), combine(data.take(later, axis), data.take(later - 1, axis))], axis)
     usual = np.sort(data, axis).take([(data.shape[axis] - 1) // 2], axis)  # if most values are equal, this is theirs
     return np.concatenate([usual, combine(data, usual)], axis)
-
-
-def check_cells(cells: int) -> None:
-    if cells > MAX_TERMS:
-        raise LimitError(f"this needs tables of {cells:,} entries, and the limit is {MAX_TERMS:,}")
-
-
-def on_grid(pool: Bits, forms: Affine, groups: Array) -> Numbers:
-    """The values (rows, arity, *levels) of each row's forms in every valid state of its like groups."""
-    count, arity = len(groups), len(forms) // len(groups)
-    check_cells(len(forms) * math.prod(pool.levels(groups[0]).tolist()))
-    rows, firsts = forms.rows, pool.first[forms.cols]
-    total = forms.const.reshape(count, arity, *[1] * groups.shape[1])
-    for axis, group in enumerate(groups[0].tolist()):
-        is_wall = not pool.is_one_hot[group]
-        terms = np.flatnonzero(firsts == groups[rows // arity, axis])
-        dense = np.zeros((len(forms), pool.width[group] + is_wall), forms.coef.data.dtype)
-        dense[rows[terms], forms.cols[terms] - firsts[terms] + is_wall] = forms.coef.data[terms]
-        values = Numbers(dense, forms.den)
-        values = values.summed(lambda data: data.cumsum(axis=1), dense.shape[1]) if is_wall else values
-        total = total + values.reshape(count, arity, *[1] * axis, -1, *[1] * (groups.shape[1] - axis - 1))
-    return total
-
-
-def narrow_rows(pool: Bits, forms: Affine, count: int, most: int) -> list[tuple[Array, Array]]:
-    """Batches (rows, their groups) of the rows that read at most `most` groups. A batch's groups are alike."""
-    arity = len(forms) // max(count, 1)
-    keys = ((forms.rows // max(arity, 1)) << 32) + pool.first[forms.cols]
-    keys = keys[first_of_runs(keys)] if arity == 1 else np.unique(keys)
-    counts = np.bincount(keys >> 32, minlength=count)
-    starts, batches = offsets(counts), []
-    for number in range(most + 1):
-        rows = np.flatnonzero(counts == number)
-        groups = keys[starts[rows, None] + np.arange(number)] & 0xFFFFFFFF
-        for _, like in alike(2 * pool.width[groups] + pool.is_one_hot[groups]):
-            batches.append((rows[like], groups[like]))
-    return batches
 
 
 def items(forms: Affine, rows: Array, count: int) -> Affine:

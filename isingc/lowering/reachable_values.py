@@ -5,15 +5,15 @@ import math
 import numpy as np
 
 from isingc.circuit.affine import Affine
-from isingc.circuit.builder import Options
-from isingc.circuit.lowering import Lowering
-from isingc.circuit.tabulating import value_set
 from isingc.ir.interpreter import run_ops
 from isingc.ir.numbers import Numbers
 from isingc.ir.op import Op, schedule
 from isingc.ir.ops import Variable
 from isingc.ir.program import Condition, Program
 from isingc.limits import MAX_TABLE_ROWS
+from isingc.lowering.builder import Options
+from isingc.lowering.lower import Lowering
+from isingc.lowering.tables import value_set
 
 _MOST_INTERPRETED = 2**24  # elements, over all assignments
 _MOST_LISTED_ELEMENTS = 4_096

@@ -3,9 +3,9 @@
 import numpy as np
 
 from isingc.circuit.affine import Affine, alike, offsets
-from isingc.circuit.builder import MAX_FORM_PEAK, Builder, narrow_enough
 from isingc.circuit.gates import Digits, binary_weights
 from isingc.ir.numbers import Array, Numbers
+from isingc.lowering.builder import MAX_FORM_PEAK, Builder, narrow_enough
 
 _LEAST_SPLIT = 32  # terms; below this a clique is always smaller
 _LEAST_COUNTED = 10

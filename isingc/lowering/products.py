@@ -3,10 +3,10 @@
 import numpy as np
 
 from isingc.circuit.affine import Affine, runs
-from isingc.circuit.builder import Builder
 from isingc.circuit.gates import Conjunction
-from isingc.circuit.sums import compressed
 from isingc.ir.numbers import Array, Numbers
+from isingc.lowering.builder import Builder
+from isingc.lowering.sums import compressed
 
 
 def conjunctions(builder: Builder, a: Array, b: Array) -> Array:

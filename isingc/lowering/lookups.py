@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from isingc.circuit.affine import Affine, item_rows
-from isingc.circuit.builder import Builder
 from isingc.circuit.encodings import group_indicators
-from isingc.circuit.products import multiply
-from isingc.circuit.staircases import normalised, walls
-from isingc.circuit.tables import narrow_rows, on_grid
+from isingc.circuit.grids import narrow_rows, on_grid
 from isingc.ir.numbers import Numbers
 from isingc.ir.ops import Lookup
+from isingc.lowering.builder import Builder
+from isingc.lowering.products import multiply
+from isingc.lowering.staircases import normalised, walls
 
 
 def indicators(builder: Builder, indexes: Affine, length: int) -> Affine:

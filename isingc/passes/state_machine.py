@@ -11,7 +11,7 @@ import numpy as np
 
 from isingc.circuit.affine import Affine, alike, item_rows, offsets, reduce_runs
 from isingc.circuit.bits import Bits, Origin
-from isingc.circuit.builder import Circuit, Walk
+from isingc.circuit.circuit import Circuit, Walk
 from isingc.circuit.gates import Batch, Constraint, Digits, Gate
 from isingc.circuit.reach import distinct_columns
 from isingc.errors import InfeasibleError

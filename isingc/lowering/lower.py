@@ -6,17 +6,9 @@ from typing import cast
 
 import numpy as np
 
-from isingc.circuit import rounding
 from isingc.circuit.affine import Affine, runs
-from isingc.circuit.builder import Builder, Circuit, Options, TooWideError
-from isingc.circuit.constraints import constrain, demands, is_boolean
+from isingc.circuit.circuit import Circuit
 from isingc.circuit.encodings import Encoded, level_forms
-from isingc.circuit.lookups import indicators, look_up
-from isingc.circuit.passes import with_shared_slack, without_dead_gates
-from isingc.circuit.products import factors_of, multiply
-from isingc.circuit.settling import settled
-from isingc.circuit.staircases import step_function
-from isingc.circuit.tabulating import frontier, tabulate
 from isingc.errors import LimitError
 from isingc.ir import ops
 from isingc.ir.numbers import Array, Numbers
@@ -33,6 +25,13 @@ from isingc.ir.op import (
 )
 from isingc.ir.program import Program
 from isingc.limits import MAX_TERMS
+from isingc.lowering import rounding
+from isingc.lowering.builder import Builder, Options, TooWideError
+from isingc.lowering.constraints import constrain, demands, is_boolean
+from isingc.lowering.lookups import indicators, look_up
+from isingc.lowering.products import factors_of, multiply
+from isingc.lowering.staircases import step_function
+from isingc.lowering.tables import frontier, tabulate
 
 _MANY_USES = 16
 
@@ -40,7 +39,7 @@ _MANY_USES = 16
 _RELATIONS = {">=": ([0], [0, 1]), ">": ([1], [0, 1]), "==": ([0, 1], [0, 1, 0]), "!=": ([0, 1], [1, 0, 1])}
 
 
-def lower(program: Program, options: Options) -> Circuit:
+def lower(program: Program, options: Options) -> tuple[Builder, Circuit]:
     lowering = Lowering(program, options)
     builder, wanted = lowering.builder, demands(program)
     # Linear requirements go first, since they can narrow everything else.
@@ -53,7 +52,6 @@ def lower(program: Program, options: Options) -> Circuit:
             constrain(builder, program, demand, lowering.forms(demand.op))
     objective = lowering.forms(program.objective) if program.objective else Affine.constants(np.array([0]))
     outputs = {name: lowering.forms(op) for name, op in program.outputs.items()}
-    constraints = settled(builder, program)
 
     objective = -objective if program.maximize else objective
     is_product = objective.cols < 0
@@ -65,13 +63,13 @@ def lower(program: Program, options: Options) -> Circuit:
         encoded=lowering.encoded,
         levels=lowering.levels,
         gates=tuple(builder.gates),
-        constraints=tuple(constraints),
+        constraints=tuple(builder.constraints),
         linear=objective.only(~is_product) + objective.const,
         left=left * objective.coef[is_product],
         right=right,
         outputs=outputs,
     )
-    return with_shared_slack(without_dead_gates(circuit))
+    return builder, circuit
 
 
 def is_linear(op: Op) -> bool:

@@ -1,0 +1,1 @@
+"""Circuit to circuit, one pass to a file. `isingc.pipeline` lists them."""
