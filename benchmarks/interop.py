@@ -19,7 +19,7 @@ from onnx import helper, numpy_helper
 from tabulate import tabulate
 
 import isingc as ic
-from isingc.cli.samples import read_samples
+from isingc.formats.data.samples import read_samples
 
 Timing = tuple[str, float]
 

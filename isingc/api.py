@@ -10,8 +10,9 @@ from isingc.errors import (
     ParseError,
     PrecisionError,
 )
+from isingc.formats.imports import from_cqm, load_compiled, load_lp
 from isingc.hardware import embed
-from isingc.interop import from_cqm, load_compiled, load_lp, network
+from isingc.interop import network
 from isingc.ir.solution import Solution
 from isingc.model.builtins import (
     abs,

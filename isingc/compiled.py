@@ -62,7 +62,7 @@ class Compiled(Artifact):
 
     def save(self, path: PathLike) -> None:
         """Writes the format that the extension names."""
-        from isingc.exports import save
+        from isingc.formats.exports import save
 
         save(self, path)
 

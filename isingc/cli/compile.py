@@ -73,7 +73,7 @@ def _check_usage(args: argparse.Namespace) -> None:
 
         args.embed = as_target(args.embed)
     if args.output:
-        from isingc.exports import writer_for
+        from isingc.formats.exports import writer_for
 
         writer_for(args.output)  # refuses an unknown format before the work of compiling
 

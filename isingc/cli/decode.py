@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from isingc.cli.samples import read_samples
-    from isingc.interop import load_compiled
+    from isingc.formats.data.samples import read_samples
+    from isingc.formats.imports import load_compiled
 
     compiled = load_compiled(args.model)
     program = compiled.program
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _with_breaks(artifact: "Artifact", solutions: list["Solution"]) -> list["Solution"]:
     """A saved model cannot name its gadgets, but a feasible sample whose energy is not its objective has broken one."""
-    from isingc.exports.qubo import vectors
+    from isingc.formats.vectors import vectors
 
     parts, sense = vectors(artifact.bqm, artifact.labels), -1 if artifact.program.maximize else 1
     noise = 1e-13 * (abs(parts.linear).sum() + abs(parts.quadratic).sum() + abs(parts.offset))

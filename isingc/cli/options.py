@@ -164,7 +164,8 @@ def _unique(option: str, settings: Sequence[tuple[str, T]]) -> Sequence[tuple[st
 
 
 def _value(option: str, name: str, text: str) -> "Expr | str":
-    from isingc.syntax import load_array, parse_constant
+    from isingc.formats.data.arrays import load_array
+    from isingc.syntax import parse_constant
 
     if not text.startswith("@"):
         try:

@@ -1,43 +1,14 @@
-"""Importers: trained networks, LP files, dimod's constrained models and saved models."""
+"""Trained networks, as cells."""
 
 from typing import TYPE_CHECKING, Any
 
 from isingc.errors import InputError
-from isingc.files import PathLike
-from isingc.interop.constrained.building import Steps, model_of
-from isingc.interop.constrained.cqm import read_cqm
-from isingc.interop.constrained.lp import read_lp
 from isingc.model.context import located
-from isingc.model.model import Model
 
 if TYPE_CHECKING:
-    from isingc.compiled import Compiled
     from isingc.interop.networks.network import Network
 
-__all__ = ["from_cqm", "load_compiled", "load_lp", "network"]
-
-
-def load_compiled(path: PathLike) -> "Compiled":
-    """A model that `save` wrote to an `.isingc` file. It can be embedded, solved, exported and decoded from."""
-    from isingc.compiled import Compiled
-    from isingc.exports import read_model
-
-    return read_model(path, Compiled)
-
-
-def load_lp(path: PathLike, *, step: Steps = None) -> Model:
-    """The model in an LP file, with the file's names and sense.
-
-    Args:
-        step: The spacing of the continuous variables' values: one number, or one for each by name.
-    """
-    return model_of(read_lp(path), step)
-
-
-@located
-def from_cqm(cqm: Any, *, step: Steps = None) -> Model:
-    """The model in a dimod CQM. Labels become names through `str`; `step` is as in `load_lp`."""
-    return model_of(read_cqm(cqm), step)
+__all__ = ["network"]
 
 
 @located

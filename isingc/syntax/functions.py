@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from isingc.errors import ModelError
+from isingc.formats.data.arrays import load_array
 from isingc.interop import network as import_network
 from isingc.model.builtins import BUILTINS, const
 from isingc.model.expr import Expr, whole_number
-from isingc.syntax.data import load_array
 from isingc.syntax.values import Value
 
 Function = Callable[..., Value]

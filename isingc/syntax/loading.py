@@ -10,7 +10,7 @@ from typing import Any
 
 from isingc.errors import InputError, IsingcError, LimitError
 from isingc.files import PathLike, read_text
-from isingc.interop import load_lp
+from isingc.formats.imports import load_lp
 from isingc.model.builtins import const
 from isingc.model.context import current_location, placed_at, uncollected
 from isingc.model.expr import Expr

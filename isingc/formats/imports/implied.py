@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 
-from isingc.interop.constrained.problem import Bound, Column, Problem, Row, exact
+from isingc.formats.imports.problem import Bound, Column, Problem, Row, exact
 
 _TIGHTENING_ROUNDS = 16  # after these, only a bound that was missing sends its rows round again
 _GRID = 10**9  # a continuous variable's bound is rounded outward to this, so that its digits stay few

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from isingc.artifact import Artifact
 from isingc.errors import InputError
-from isingc.exports import qubo
-from isingc.exports.saved import read_model, write_model
 from isingc.files import PathLike, replacing
+from isingc.formats.exports import qubo
+from isingc.formats.saved.model import write_model
 
-__all__ = ["read_model", "save", "writer_for"]
+__all__ = ["save", "writer_for"]
 
 # The first ending that fits is taken.
 _WRITERS: dict[str, Callable[[Artifact, Path], None]] = {

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from isingc.errors import Location
-from isingc.exports.archive import Json, Reader, Writer
+from isingc.formats.saved.archive import Json, Reader, Writer
 from isingc.ir import ops
 from isingc.ir.op import Op, schedule
 from isingc.ir.program import Condition, Program

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from isingc.errors import InfeasibleError, InputError, IsingcError, Location, ModelError
-from isingc.interop.constrained.implied import fill_bounds
-from isingc.interop.constrained.problem import Bound, Column, Number, Problem, Row
+from isingc.formats.imports.implied import fill_bounds
+from isingc.formats.imports.problem import Bound, Column, Number, Problem, Row
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import blamed_on
 from isingc.ir.program import Condition

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 
 from isingc.files import PathLike, read_text
-from isingc.interop.constrained.lp_scanner import NAME, NUMBER, Scanner
-from isingc.interop.constrained.problem import Column, Problem, Row
+from isingc.formats.imports.lp_scanner import NAME, NUMBER, Scanner
+from isingc.formats.imports.problem import Column, Problem, Row
 
 _SECTIONS = {
     "objective": r"m(?:in|ax)(?:imi[sz]e|imum)?",

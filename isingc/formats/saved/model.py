@@ -12,10 +12,10 @@ from isingc import __version__
 from isingc.artifact import Artifact
 from isingc.circuit.affine import Affine
 from isingc.errors import InputError, ModelError
-from isingc.exports.archive import Json, Reader, Writer
-from isingc.exports.qubo import vectors
-from isingc.exports.saved_program import read_program, write_program
 from isingc.files import PathLike
+from isingc.formats.saved.archive import Json, Reader, Writer
+from isingc.formats.saved.program import read_program, write_program
+from isingc.formats.vectors import vectors
 from isingc.ir.numbers import Array
 from isingc.penalties.readout import Readout
 

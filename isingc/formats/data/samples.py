@@ -11,10 +11,10 @@ import dimod
 import numpy as np
 
 from isingc.errors import InputError, Location
-from isingc.exports.qubo import lp_names
 from isingc.files import read_json, read_text
+from isingc.formats.data.arrays import load_array
+from isingc.formats.exports.qubo import lp_names
 from isingc.ir.numbers import Array
-from isingc.syntax.data import load_array
 
 # A MIP solver gives its bits as floats, within its tolerance for integers.
 _TOLERANCE = 1e-5

@@ -16,9 +16,9 @@ import pytest
 
 import isingc as ic
 from isingc.cli import main
-from isingc.cli.samples import read_samples
-from isingc.exports.qubo import lp_names
-from isingc.exports.saved_program import OPS
+from isingc.formats.data.samples import read_samples
+from isingc.formats.exports.qubo import lp_names
+from isingc.formats.saved.program import OPS
 from isingc.ir import ops
 
 FIXTURE = Path(__file__).with_name("version_1.isingc")

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from isingc.errors import InputError, Location
-from isingc.interop.constrained.problem import Bound, Column, Problem, Row, exact
+from isingc.formats.imports.problem import Bound, Column, Problem, Row, exact
 from isingc.model.context import here
 
 _KINDS = {"BINARY": "integer", "INTEGER": "integer", "SPIN": "spin", "REAL": "continuous"}

@@ -5,12 +5,13 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import dimod
 import numpy as np
 
 from isingc.artifact import Artifact
+from isingc.formats.vectors import vectors
 from isingc.ir.numbers import Array
 
 # What every LP reader takes for a name: nothing that could begin a number, and no keyword.
@@ -19,21 +20,6 @@ _LP_KEYWORD = re.compile(
     r"m(in|ax)(imi[sz]e|imum)?|s\.?t\.?|subject|such|bounds?|bin(ary|aries)?|gen(erals?)?|int(egers?)?|semis?|sos|free",
     re.I,
 )
-
-
-class Vectors(NamedTuple):
-    """Couplers have `rows < columns`."""
-
-    linear: Array
-    rows: Array
-    columns: Array
-    quadratic: Array
-    offset: float
-
-
-def vectors(bqm: Any, labels: Sequence[str]) -> Vectors:
-    linear, (heads, tails, quadratic), offset = bqm.to_numpy_vectors(labels, sort_labels=False)
-    return Vectors(linear, np.minimum(heads, tails), np.maximum(heads, tails), quadratic, float(offset))
 
 
 def write_bqm(artifact: Artifact, path: Path) -> None:

@@ -11,10 +11,10 @@ import numpy as np
 
 from isingc.errors import InputError, IsingcError
 from isingc.files import PathLike, read_json
+from isingc.formats.data.table import read_csv
 from isingc.ir.numbers import Array
 from isingc.ir.op import check_shape
 from isingc.model.expr import Expr, as_op
-from isingc.syntax.spreadsheet import read_csv
 
 
 def load_array(path: PathLike, key: str | None = None) -> Expr:

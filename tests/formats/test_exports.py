@@ -98,7 +98,7 @@ def test_a_model_with_no_bits(name, tmp_path):
 def test_a_failed_write_keeps_the_old_file(compiled, tmp_path, monkeypatch):
     path = written(compiled, tmp_path, "m.isingc")
     before = path.read_bytes()
-    monkeypatch.setattr("isingc.exports.archive.MAX_SAVED_BYTES", 100)
+    monkeypatch.setattr("isingc.formats.saved.archive.MAX_SAVED_BYTES", 100)
     for action in (lambda: compiled.save(path), lambda: ic.load_compiled(path)):
         with pytest.raises(ic.LimitError, match="at most 100 bytes"):
             action()

@@ -1,0 +1,1 @@
+"""Arrays that a program loads, and samples that were drawn elsewhere."""

@@ -1,0 +1,1 @@
+"""The `.isingc` file: a compiled model, with all that is needed to sample it and to decode samples."""

@@ -1,1 +1,0 @@
-"""Constrained quadratic models, from LP files and from dimod."""
