@@ -11,8 +11,8 @@ from isingc.errors import InputError
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
 from isingc.ir.solution import Solution, names_by_sample, solutions
-from isingc.penalties.lowered import Lowered, Scales
 from isingc.penalties.readout import Readout
+from isingc.penalties.weighted import Scales, WeightedModel
 
 _CELLS_PER_PASS = 2**23
 
@@ -26,7 +26,7 @@ class Artifact:
     readout: Readout = field(repr=False)
     goal: str
     notes: tuple[str, ...] = ()
-    lowering: Lowered | None = field(default=None, repr=False)  # None in a model that was loaded from a file
+    lowering: WeightedModel | None = field(default=None, repr=False)  # None in a model that was loaded from a file
 
     def __getstate__(self) -> dict[str, Any]:
         # dimod's own pickle sorts the labels, and the decoding matrices go by their order.
@@ -43,7 +43,7 @@ class Artifact:
         return list(self.bqm.variables)
 
     @property
-    def internals(self) -> Lowered:
+    def internals(self) -> WeightedModel:
         if self.lowering is None:
             raise InputError("a saved model can only be sampled and decoded", hint="compile its program again")
         return self.lowering
@@ -58,8 +58,8 @@ class Artifact:
         return Scales(float(sizes.min()), float(sizes.min()), float(sizes.max()))
 
     def encode_levels(self, levels: Array) -> Array:
-        draft = self.internals.draft
-        return np.asarray(draft.state(levels)[draft.bits])
+        unweighted = self.internals.unweighted
+        return np.asarray(unweighted.state(levels)[unweighted.bits])
 
     def encode(self, values: Mapping[str, Any]) -> dict[str, int]:
         """The state of an assignment. For a feasible one, its energy is the objective, negated for `maximize`."""
@@ -111,14 +111,14 @@ class Artifact:
         """For each item of each gadget, the samples that break it. A saved model does not know its gadgets."""
         if self.lowering is None or not bits.shape[1]:
             return np.zeros((0, bits.shape[1]), bool)
-        draft = self.lowering.draft
-        width, parts = draft.circuit.pool.count, []
-        step = max(1, _CELLS_PER_PASS // max(width, len(draft.penalty.owners), 1))
+        unweighted = self.lowering.unweighted
+        width, parts = unweighted.circuit.pool.count, []
+        step = max(1, _CELLS_PER_PASS // max(width, len(unweighted.penalty.owners), 1))
         for start in range(0, bits.shape[1], step):
             state = np.zeros((width, min(step, bits.shape[1] - start)), np.uint8)
-            state[draft.bits] = bits[:, start : start + step]
-            parts.append(draft.penalty.at(state, int(draft.starts[-1])) > 0)
+            state[unweighted.bits] = bits[:, start : start + step]
+            parts.append(unweighted.penalty.at(state, int(unweighted.starts[-1])) > 0)
         return np.concatenate(parts, axis=1)
 
     def gadget_name(self, item: int) -> str:
-        return self.internals.draft.item_name(item)
+        return self.internals.unweighted.item_name(item)

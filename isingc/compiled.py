@@ -15,10 +15,10 @@ from isingc.files import PathLike
 from isingc.hardware import Embedding, embed
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
-from isingc.penalties.draft import Draft
-from isingc.penalties.lowered import weighted
 from isingc.penalties.precision import check_precision
 from isingc.penalties.readout import readout_of
+from isingc.penalties.unweighted import UnweightedModel
+from isingc.penalties.weighted import choose_weights
 from isingc.pipeline import optimise
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ class Compiled(Artifact):
     def reweighted(self, weights: Mapping[str, float]) -> "Compiled":
         """The same model with these weights on named constraints. Below the proved weight, soundness is lost."""
         lowering = self.internals
-        draft, chosen = lowering.draft, lowering.weights.copy()
+        unweighted, chosen = lowering.unweighted, lowering.weights.copy()
         requirements = self.program.requirements
         names = dict.fromkeys(name for each in requirements for name in (each.name, *(row for row, _ in each.rows)))
         for name, weight in weights.items():
@@ -91,14 +91,14 @@ class Compiled(Artifact):
                 )
             if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
                 raise InputError(f"the weight of `{name}` must be a number above 0, not {weight!r}")
-            if draft.circuit.walk:
+            if unweighted.circuit.walk:
                 raise InputError("a state machine has no constraints to weight", hint="give `weights` to `compile`")
-            items = draft.items_of(name)
+            items = unweighted.items_of(name)
             if not items:
                 raise InputError(f"`{name}` has no penalty of its own to weight: the rest of the model enforces it")
-            chosen[items] = float(weight) * draft.den
+            chosen[items] = float(weight) * unweighted.den
         if (chosen > lowering.weights).any():
-            _check_raised_weights(draft, chosen)
+            _check_raised_weights(unweighted, chosen)
         lowering = replace(lowering, weights=chosen, overridden=(*lowering.overridden, *weights))
         return replace(self, bqm=lowering.bqm(), lowering=lowering)
 
@@ -127,11 +127,11 @@ class Embedded(Embedding):
         write_page(path, self.compiled.report, self)
 
 
-def _check_raised_weights(draft: Draft, weights: Array) -> None:
+def _check_raised_weights(unweighted: UnweightedModel, weights: Array) -> None:
     """A weight that is large enough rounds the objective away."""
-    proved = weighted(draft)
+    proved = choose_weights(unweighted)
     try:
-        check_precision(draft, np.maximum(weights, proved.weights), proved.stakes)
+        check_precision(unweighted, np.maximum(weights, proved.weights), proved.weight_bounds)
     except PrecisionError as error:
         raise PrecisionError(error.message, error.loc, "use a smaller weight") from None
 
@@ -146,5 +146,5 @@ def compile_program(
 ) -> Compiled:
     # A state machine has neither encodings nor constraints to override.
     lowering = optimise(program, goal, encodings, tables, may_walk=tables and not encodings and not weights)
-    compiled = Compiled(program, lowering.bqm(), readout_of(lowering.draft), goal, notes, lowering)
+    compiled = Compiled(program, lowering.bqm(), readout_of(lowering.unweighted), goal, notes, lowering)
     return compiled.reweighted(weights) if weights else compiled

@@ -19,9 +19,9 @@ from isingc.passes.share_slack import share_slack
 from isingc.passes.simplify_constraints import simplify_constraints
 from isingc.passes.state_machine import as_machine
 from isingc.penalties.cost import estimated_qubits
-from isingc.penalties.draft import Draft
-from isingc.penalties.lowered import Lowered, weighted, with_firm_pins
 from isingc.penalties.selection import choose_gadgets
+from isingc.penalties.unweighted import UnweightedModel
+from isingc.penalties.weighted import WeightedModel, choose_weights, with_firm_pins
 
 GOALS = ("qubits", "sampling")
 
@@ -33,7 +33,7 @@ _MOST_WALL_LEVELS = 16
 _MOST_UNARY_LEVELS = 256
 
 
-def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: bool, may_walk: bool) -> Lowered:
+def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: bool, may_walk: bool) -> WeightedModel:
     _check_options(program, goal, encodings)
     quick = Options(
         _usual_encodings(program) | dict(encodings), Options.table_rows if tables else 0, 0, goal == "qubits"
@@ -43,27 +43,27 @@ def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: 
         circuit = build_circuit(program, quick)
         machine = as_machine(circuit, _MOST_EDGES) if _gains_as_machine(circuit) else None
         if machine:
-            return weighted(_plain(machine))
+            return choose_weights(_plain(machine))
     if is_small:
         quick = _cheapest_encodings(program, quick, encodings)
-    draft = _draft(program, replace(quick, search_work=_SEARCH_WORK))
-    if is_small and any(origin.kind in ("sum", "count") for origin in draft.circuit.pool.origins):
+    unweighted = _unweighted(program, replace(quick, search_work=_SEARCH_WORK))
+    if is_small and any(origin.kind in ("sum", "count") for origin in unweighted.circuit.pool.origins):
         # Each sum was judged alone, but sums over the same bits share their couplers if all stay whole.
         with suppress(LimitError, PrecisionError):
-            whole = _draft(program, replace(quick, search_work=_SEARCH_WORK, for_size=False))
-            draft = min(whole, draft, key=estimated_qubits)
-    if is_small and may_walk and draft.circuit.gates:
-        machine = as_machine(draft.circuit, len(draft.bits))
+            whole = _unweighted(program, replace(quick, search_work=_SEARCH_WORK, for_size=False))
+            unweighted = min(whole, unweighted, key=estimated_qubits)
+    if is_small and may_walk and unweighted.circuit.gates:
+        machine = as_machine(unweighted.circuit, len(unweighted.bits))
         if machine:
-            draft = min(draft, _plain(machine), key=estimated_qubits)
+            unweighted = min(unweighted, _plain(machine), key=estimated_qubits)
     try:
-        return with_firm_pins(weighted(draft)) if goal == "sampling" else weighted(draft)
+        return with_firm_pins(choose_weights(unweighted)) if goal == "sampling" else choose_weights(unweighted)
     except PrecisionError:
         # A state machine squares no sum, so its biases are no larger than the objective's.
-        machine = as_machine(draft.circuit, _MOST_EDGES) if may_walk and not draft.circuit.walk else None
+        machine = as_machine(unweighted.circuit, _MOST_EDGES) if may_walk and not unweighted.circuit.walk else None
         if machine is None:
             raise
-        return weighted(_plain(machine))
+        return choose_weights(_plain(machine))
 
 
 def build_circuit(program: Program, options: Options) -> Circuit:
@@ -79,13 +79,13 @@ def _gains_as_machine(circuit: Circuit) -> bool:
     return reads_gates or bool(circuit.gates and circuit.program.objective)
 
 
-def _plain(circuit: Circuit) -> Draft:
-    return Draft(circuit, choose_gadgets(circuit, 0))
+def _plain(circuit: Circuit) -> UnweightedModel:
+    return UnweightedModel(circuit, choose_gadgets(circuit, 0))
 
 
-def _draft(program: Program, options: Options) -> Draft:
+def _unweighted(program: Program, options: Options) -> UnweightedModel:
     circuit = build_circuit(program, options)
-    return Draft(circuit, choose_gadgets(circuit, options.search_work))
+    return UnweightedModel(circuit, choose_gadgets(circuit, options.search_work))
 
 
 def _usual_encodings(program: Program) -> dict[str, str]:
@@ -104,11 +104,11 @@ def _usual_encodings(program: Program) -> dict[str, str]:
 
 
 def _cheapest_encodings(program: Program, options: Options, given: Mapping[str, str]) -> Options:
-    """Tries the other encodings of one variable at a time, largest first, on drafts that search for nothing."""
+    """Tries the other encodings of one variable at a time, largest first, on models that search for nothing."""
 
     def cost(candidate: Options) -> float:
         with suppress(LimitError, PrecisionError):
-            return estimated_qubits(_draft(program, candidate))
+            return estimated_qubits(_unweighted(program, candidate))
         return np.inf
 
     is_open = [

@@ -67,9 +67,9 @@ def check_promises(compiled, truth_table, has_objective=True):
 
 def check_gadgets(compiled, rng):
     """No gadget is negative in any state: sampled, since the proofs of the weights rest on it."""
-    draft = compiled.lowering.draft
-    states = (rng.random((draft.circuit.pool.count, 300)) < rng.random(300)).astype(np.uint8)
-    assert (draft.penalty.at(states, int(draft.starts[-1])) >= 0).all()
+    unweighted = compiled.lowering.unweighted
+    states = (rng.random((unweighted.circuit.pool.count, 300)) < rng.random(300)).astype(np.uint8)
+    assert (unweighted.penalty.at(states, int(unweighted.starts[-1])) >= 0).all()
 
 
 def check_against(model, oracle, **options):
@@ -100,6 +100,6 @@ def check_against(model, oracle, **options):
 
 def gadgets_of(compiled):
     kinds = Counter()
-    for gadget in compiled.lowering.draft.gadgets:
+    for gadget in compiled.lowering.unweighted.gadgets:
         kinds[gadget.kind] += gadget.count
     return kinds

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from isingc.penalties.draft import Draft
+from isingc.penalties.unweighted import UnweightedModel
 
 _COUPLERS_PER_QUBIT = 3  # between what embeddings on Chimera and on Pegasus show
 
 
-def estimated_qubits(draft: Draft) -> float:
+def estimated_qubits(unweighted: UnweightedModel) -> float:
     # Unequal weights, so that couplers cancel only where they would under the real ones.
-    weights = np.pi + np.sqrt(np.arange(draft.starts[-1]))
-    return float(len(draft.bits) + draft.quadratic(weights).upper.nnz / _COUPLERS_PER_QUBIT)
+    weights = np.pi + np.sqrt(np.arange(unweighted.starts[-1]))
+    return float(len(unweighted.bits) + unweighted.quadratic(weights).upper.nnz / _COUPLERS_PER_QUBIT)

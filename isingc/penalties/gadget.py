@@ -71,7 +71,7 @@ class Gadget:
     """The penalties of a batch of like items. For each item:
 
     - the penalty is never negative, in any state of the bits;
-    - it is 0 in the true state of a feasible assignment, once `fills` have set the gadget's own ancillas;
+    - it is 0 in the true state of a feasible assignment, once `witnesses` have set the gadget's own ancillas;
     - it is at least 1, whatever those ancillas are, if the item is wrong on inputs that can occur.
     """
 
@@ -80,7 +80,7 @@ class Gadget:
     count: int
     loc: Location | None
     source: Batch | None = None  # the gates or constraints that it enforces; None for an encoding or a state machine
-    fills: tuple[Gate, ...] = ()
+    witnesses: tuple[Gate, ...] = ()
     name: str = ""  # of the variable, for an encoding
     bits: Array | None = None  # its bits, for an encoding
     is_graded: bool = False  # a constraint's penalty is at least the distance of its form from its range

@@ -4,12 +4,12 @@ Let n x n bits have exactly one set in each row and each column, and let the obj
 any state, keep a largest set of bits that share no line, and clear the rest: that costs nothing. If k rows are then
 empty, Hall's theorem gives rows that reach k fewer columns, and columns that reach k fewer rows, so the lines'
 penalties add up to at least 2k. Filling the k rows costs at most k times what one bit can add to a partial permutation.
-So half of that is at stake in each line.
+So half of that bounds each line.
 
 Some bits may also be required to be set, like the start of a tour, and b of them are not. First clear the lines of all
 required bits. Each bit that goes adds at most 1 to the penalty of the line that crosses it, and a cleared line loses no
 more such bits than its own penalty, or one more if its required bit was unset. So with k empty rows among the rest, the
-lines' penalties were at least 2k - 2b, and k + b bits must be set: each unset required bit has four lines' stake.
+lines' penalties were at least 2k - 2b, and k + b bits must be set: each unset required bit has four lines' bound.
 """
 
 import numpy as np
@@ -22,7 +22,7 @@ from isingc.penalties.assembly import Quadratic
 from isingc.penalties.gadget import Gadget
 
 
-def permutation_stakes(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic) -> Array | None:
+def permutation_bounds(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic) -> Array | None:
     """For each item, if the model is one permutation, perhaps with required bits, and nothing else."""
     is_required = [_requires_bits(gadget) for gadget in gadgets]
     others = [gadget.source for gadget, required in zip(gadgets, is_required, strict=True) if not required]

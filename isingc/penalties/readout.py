@@ -7,7 +7,7 @@ import numpy as np
 from isingc.circuit.affine import Affine, first_of_runs, offsets
 from isingc.ir.numbers import Array
 from isingc.ir.op import Shape
-from isingc.penalties.draft import Draft
+from isingc.penalties.unweighted import UnweightedModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +48,11 @@ class Readout:
         }
 
 
-def readout_of(draft: Draft) -> Readout:
-    circuit, program = draft.circuit, draft.circuit.program
+def readout_of(unweighted: UnweightedModel) -> Readout:
+    circuit, program = unweighted.circuit, unweighted.circuit.program
 
     def compact(forms: Affine) -> Affine:
-        return Affine(forms.indptr, np.searchsorted(draft.bits, forms.cols), forms.coef, forms.const)
+        return Affine(forms.indptr, np.searchsorted(unweighted.bits, forms.cols), forms.coef, forms.const)
 
     encodings = dict.fromkeys(program.spans, "held")
     parts, entries = [], [np.zeros(0, np.int64)]

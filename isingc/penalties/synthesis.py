@@ -127,18 +127,20 @@ class Synthesiser:
     def _built(
         self, single: Staircase | Constraint, bits: Array, coefficients: Array, free: Array, guess: Array | None
     ) -> Gadget:
-        fills: tuple[Gate, ...] = ()
+        witnesses: tuple[Gate, ...] = ()
         if guess is not None:
             ancilla = self.circuit.pool.new(slack_origin(single), 1, 1)
             table = np.zeros((1, 2 ** len(bits)), np.uint8)
             table[0, free] = guess
-            fills = (Recall(Affine.weighted(bits[None], 1 << np.arange(len(bits))), single.loc, ancilla, table),)
+            witnesses = (Recall(Affine.weighted(bits[None], 1 << np.arange(len(bits))), single.loc, ancilla, table),)
             bits = np.append(bits, ancilla)
         first, second = np.triu_indices(len(bits))
         left = Affine.concatenate([Affine.of_bits(bits), Affine.constants(np.array([1]))])
         right = Affine.from_terms(first, bits[second], coefficients[1:], len(bits) + 1)
         right += np.append(np.zeros(len(bits), np.int64), coefficients[0])
-        return Gadget("synthesised", Penalty(left, right, np.zeros(len(left), np.int64)), 1, single.loc, single, fills)
+        return Gadget(
+            "synthesised", Penalty(left, right, np.zeros(len(left), np.int64)), 1, single.loc, single, witnesses
+        )
 
 
 def _slack_bits(single: Staircase | Constraint) -> int:

@@ -1,4 +1,4 @@
-"""What each gadget has at stake. Any weight above its stake is sound.
+"""What each gadget can gain by breaking. Any weight above its bound is sound.
 
 Take any state that breaks some gadgets; each of them costs at least its weight. There is a better state:
 
@@ -35,25 +35,25 @@ from isingc.ir.op import bounds
 from isingc.penalties.assembly import Quadratic
 from isingc.penalties.gadget import Gadget, Penalty
 from isingc.penalties.incumbent import incumbent
-from isingc.penalties.permutations import permutation_stakes
+from isingc.penalties.permutations import permutation_bounds
 
 _MOST_SEPARATED_TERMS = 200_000
 _MOST_ENUMERATED_WIDTH, _MOST_ENUMERATED_GROUPS = 6, 512
 
 
-def stakes(circuit: Circuit, gadgets: list[Gadget], penalty: Penalty, objective: Quadratic) -> Array:
+def weight_bounds(circuit: Circuit, gadgets: list[Gadget], penalty: Penalty, objective: Quadratic) -> Array:
     """One for each item of each gadget, in the units of `objective`. `penalty` is that of all the items."""
     count = sum(gadget.count for gadget in gadgets)
     if not count or not (objective.linear.any() or objective.upper.nnz):
         return np.zeros(count)
     if circuit.walk:
         return _greedy_completions(circuit.walk, objective.linear)
-    if (found := permutation_stakes(circuit, gadgets, objective)) is not None:
+    if (found := permutation_bounds(circuit, gadgets, objective)) is not None:
         return found
-    local = np.concatenate(_local_stakes(circuit, gadgets, objective))
+    local = np.concatenate(_local_bounds(circuit, gadgets, objective))
     if 16 * local.max() <= np.abs(objective.linear).sum() + np.abs(objective.upper.data).sum():
         return local  # the global rule would hardly ever be tighter, and it is the costly one
-    return np.asarray(np.minimum(local, _global_stakes(circuit, penalty, objective, count)))
+    return np.asarray(np.minimum(local, _global_bounds(circuit, penalty, objective, count)))
 
 
 def _greedy_completions(walk: Walk, costs: Array) -> Array:
@@ -66,8 +66,8 @@ def _greedy_completions(walk: Walk, costs: Array) -> Array:
     return completion[:-1].clip(max=completion[0])  # the global rule: L is 0, and U the greedy path's cost
 
 
-@np.errstate(over="ignore")  # along a long recurrence, stakes grow to infinity
-def _local_stakes(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic) -> list[Array]:
+@np.errstate(over="ignore")  # along a long recurrence, weight_bounds grow to infinity
+def _local_bounds(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic) -> list[Array]:
     """Infinite where only the global rule applies."""
     least, most = objective.flip_costs()
     downstream = np.zeros(len(least))  # what a change of each bit can do through the gates that read it
@@ -89,12 +89,12 @@ def _local_stakes(circuit: Circuit, gadgets: list[Gadget], objective: Quadratic)
             np.add.at(downstream, source.inputs.cols, result[-1][source.readers])
         else:
             assert gadget.bits is not None
-            stake, alone = (own[gadget.bits] + downstream[gadget.bits]).sum(axis=1), ~is_read[gadget.bits].any(axis=1)
+            bound, alone = (own[gadget.bits] + downstream[gadget.bits]).sum(axis=1), ~is_read[gadget.bits].any(axis=1)
             if alone.any():
-                stake[alone] = np.minimum(
-                    stake[alone], _encoding_stakes(gadget.kind, gadget.bits[alone], objective, least, most)
+                bound[alone] = np.minimum(
+                    bound[alone], _encoding_bounds(gadget.kind, gadget.bits[alone], objective, least, most)
                 )
-            result.append(stake)
+            result.append(bound)
     return result[::-1]
 
 
@@ -118,7 +118,7 @@ def _packing_costs(circuit: Circuit, is_read: Array, least: Array, most: Array) 
     return np.where(is_barred, np.inf, np.maximum(np.where(helps_set, most, -least), 0))
 
 
-def _encoding_stakes(kind: str, groups: Array, objective: Quadratic, least: Array, most: Array) -> Array:
+def _encoding_bounds(kind: str, groups: Array, objective: Quadratic, least: Array, most: Array) -> Array:
     """For groups that only the objective reads, which can be repaired one at a time and changing nothing else."""
     count, width = groups.shape
     if width > _MOST_ENUMERATED_WIDTH or count > _MOST_ENUMERATED_GROUPS:
@@ -139,7 +139,7 @@ def _encoding_stakes(kind: str, groups: Array, objective: Quadratic, least: Arra
     return np.maximum(result, 0)
 
 
-def _global_stakes(circuit: Circuit, penalty: Penalty, objective: Quadratic, count: int) -> Array:
+def _global_bounds(circuit: Circuit, penalty: Penalty, objective: Quadratic, count: int) -> Array:
     upper, width = objective.upper, len(objective.linear)
     part_of_bit, part_of_item = _parts(penalty, upper, count, width)
     parts = int(max(part_of_bit.max(), part_of_item.max())) + 1

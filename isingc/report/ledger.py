@@ -11,7 +11,7 @@ from isingc.circuit.gates import Constraint, Gate
 from isingc.errors import Location
 from isingc.ir.numbers import Array
 from isingc.penalties.assembly import multiplied_out
-from isingc.penalties.lowered import Lowered
+from isingc.penalties.weighted import WeightedModel
 
 OBJECTIVE = "objective"
 
@@ -34,7 +34,7 @@ class Terms(NamedTuple):
 class Ledger:
     """Account 0 is the objective's."""
 
-    lowering: Lowered
+    lowering: WeightedModel
     bqm: Any
     accounts: list[Account]
     of_item: Array
@@ -48,8 +48,8 @@ class Ledger:
     @cached_property
     def terms(self) -> Terms:
         """Each account gets its own copy of the bits that it reads, so that one sparse product serves them all."""
-        draft = self.lowering.draft
-        penalty, objective, width = draft.penalty, draft.objective, draft.circuit.pool.count
+        unweighted = self.lowering.unweighted
+        penalty, objective, width = unweighted.penalty, unweighted.objective, unweighted.circuit.pool.count
         sides = penalty.left, penalty.right
         keys = np.concatenate([np.repeat(self.of_item[penalty.owners], s.lengths) * width + s.cols for s in sides])
         copies, cols = np.unique(keys, return_inverse=True)
@@ -61,12 +61,12 @@ class Ledger:
         parts = []
         for quadratic, names in ((objective, np.arange(width)), (apart, copies)):
             accounts, bits = np.divmod(names, max(width, 1))
-            places, couplers = np.searchsorted(draft.bits, bits), quadratic.upper.tocoo()
+            places, couplers = np.searchsorted(unweighted.bits, bits), quadratic.upper.tocoo()
             used = np.flatnonzero(quadratic.linear)
             parts.append((accounts[used], places[used], places[used], quadratic.linear[used]))
             parts.append((accounts[couplers.row], places[couplers.row], places[couplers.col], couplers.data))
         account, first, second, bias = map(np.concatenate, zip(*parts, strict=True))
-        return Terms(account, first, second, bias / draft.den)
+        return Terms(account, first, second, bias / unweighted.den)
 
     @cached_property
     def couplers(self) -> Array:
@@ -99,29 +99,29 @@ class Ledger:
         return self.accounts[int(self.total(terms.account[touching], np.abs(terms.bias[touching])).argmax())]
 
 
-def open_ledger(lowering: Lowered, bqm: Any) -> Ledger:
-    draft, numbers = lowering.draft, dict[Account, int]()
-    circuit, pool = draft.circuit, draft.circuit.pool
+def open_ledger(lowering: WeightedModel, bqm: Any) -> Ledger:
+    unweighted, numbers = lowering.unweighted, dict[Account, int]()
+    circuit, pool = unweighted.circuit, unweighted.circuit.pool
     program = circuit.program
 
     def number(kind: str, loc: Location | None) -> int:
         return numbers.setdefault(Account(kind, loc and loc._replace(column=0)), len(numbers))
 
     number(OBJECTIVE, program.objective.loc if program.objective else None)
-    of_item, of_bit = np.zeros(draft.starts[-1], np.int64), np.full(pool.count, -1)
-    for gadget, start in zip(draft.gadgets, draft.starts.tolist(), strict=False):
+    of_item, of_bit = np.zeros(unweighted.starts[-1], np.int64), np.full(pool.count, -1)
+    for gadget, start in zip(unweighted.gadgets, unweighted.starts.tolist(), strict=False):
         source, items = gadget.source, of_item[start : start + gadget.count]
         if isinstance(source, Constraint) and (condition := program.requirements[source.requirement]).rows:
             items[:] = [number(gadget.kind, condition.element_loc(element)) for element in source.elements.tolist()]
         else:
             items[:] = number(gadget.kind, gadget.loc)
-        for gate in (source, *gadget.fills):
+        for gate in (source, *gadget.witnesses):
             if isinstance(gate, Gate):
                 of_bit[gate.bits.reshape(gadget.count, gate.bits.size // gadget.count)] = items[:, None]
 
-    of_bit = of_bit[draft.bits]
-    origins, which = np.unique(pool.origin_numbers(draft.bits[of_bit < 0]), return_inverse=True)
+    of_bit = of_bit[unweighted.bits]
+    origins, which = np.unique(pool.origin_numbers(unweighted.bits[of_bit < 0]), return_inverse=True)
     kinds = [pool.origins[origin] for origin in origins.tolist()]
     owners = [number("state machine" if each.kind == "edge" else each.kind, each.loc) for each in kinds]
     of_bit[of_bit < 0] = np.array(owners, np.int64)[which]
-    return Ledger(lowering, bqm, list(numbers), of_item, of_bit, pool.are_declared(draft.bits))
+    return Ledger(lowering, bqm, list(numbers), of_item, of_bit, pool.are_declared(unweighted.bits))

@@ -135,7 +135,7 @@ def build_report(artifact: Artifact) -> Report:
     if lowering is None:
         declared = sum(not label.startswith("#") for label in artifact.labels)
     else:
-        ledger, circuit = open_ledger(lowering, bqm), lowering.draft.circuit
+        ledger, circuit = open_ledger(lowering, bqm), lowering.unweighted.circuit
         declared = int(ledger.is_declared.sum())
         details = {
             "gadgets": gadget_uses(ledger),

@@ -13,7 +13,7 @@ from isingc.circuit.gates import Constraint, Gate
 from isingc.circuit.polarity import polarities
 from isingc.circuit.reach import Reach, distinct_columns
 from isingc.ir.numbers import Array
-from isingc.penalties.draft import Draft
+from isingc.penalties.unweighted import UnweightedModel
 from isingc.verify import algebra
 from isingc.verify.items import Item, Items, at
 from isingc.verify.result import Counterexample, RefutedError
@@ -30,48 +30,48 @@ class Tally:
     unproved: list[str] = field(default_factory=list)  # by name
 
 
-def check_gadgets(draft: Draft, rng: np.random.Generator) -> Tally:
+def check_gadgets(unweighted: UnweightedModel, rng: np.random.Generator) -> Tally:
     """Raises RefutedError for a faulty one."""
-    circuit, tally, proved = draft.circuit, Tally(), set()
+    circuit, tally, proved = unweighted.circuit, Tally(), set()
     needs, reach = polarities(circuit), copy.copy(circuit.reach)  # a question would change the report's largest table
-    for gadget, start in zip(draft.gadgets, draft.starts.tolist(), strict=False):
+    for gadget, start in zip(unweighted.gadgets, unweighted.starts.tolist(), strict=False):
         items, doubted = Items(circuit, gadget, needs), len(tally.unproved)
         for number, key in enumerate(items.keys()):
             if key in proved:
                 continue
             if items.cells(number) > _MOST_CELLS:
-                tally.unproved.append(draft.item_name(start + number))
+                tally.unproved.append(unweighted.item_name(start + number))
                 continue
             item = items[number]
             states, is_proof = _cases(item, rng)
             if not states.shape[1] or not _fault(item, states):
                 proved.update([key] if is_proof else [])
             elif fault := _fault(item, states, _can_occur(item, states, reach)):
-                raise RefutedError(_counterexample(draft, start + number, item, *fault))
+                raise RefutedError(_counterexample(unweighted, start + number, item, *fault))
             if not is_proof:
-                tally.unproved.append(draft.item_name(start + number))
+                tally.unproved.append(unweighted.item_name(start + number))
         tally.proved[gadget.kind] += gadget.count - (len(tally.unproved) - doubted)
     return tally
 
 
-def unguarded(draft: Draft) -> list[str]:
+def unguarded(unweighted: UnweightedModel) -> list[str]:
     """The encodings, gates and constraints that need a gadget and have none."""
-    circuit, pool = draft.circuit, draft.circuit.pool
+    circuit, pool = unweighted.circuit, unweighted.circuit.pool
     is_open, enforced = pool.width[: pool.count] > 1, set[object]()
     is_open &= pool.are_declared(np.arange(pool.count))
     for gate in circuit.gates:
         is_open[gate.bits] = True
-    for gadget in draft.gadgets:
+    for gadget in unweighted.gadgets:
         if isinstance(gadget.source, Constraint):
             enforced.update(_meanings(gadget.source))
         elif (bits := gadget.source.bits if isinstance(gadget.source, Gate) else gadget.bits) is not None:
             is_open[bits] = False
-    names = [draft.labels[place] for place in np.flatnonzero(is_open[draft.bits])]
+    names = [unweighted.labels[place] for place in np.flatnonzero(is_open[unweighted.bits])]
     for each in circuit.constraints:
         least, most = each.inputs.extremes()
         can_fail = (each.lo > least) | (each.hi < most) | each.excludes
         names += [each.name for meaning in compress(_meanings(each), can_fail) if meaning not in enforced]
-    return list(dict.fromkeys(names + ["the state machine"] * bool(circuit.walk and not draft.gadgets)))
+    return list(dict.fromkeys(names + ["the state machine"] * bool(circuit.walk and not unweighted.gadgets)))
 
 
 def _meanings(constraint: Constraint) -> Iterator[tuple[bytes, int, int, bool]]:
@@ -145,10 +145,10 @@ def _fault(item: Item, states: Array, can_occur: Array | bool = True) -> tuple[s
     return None
 
 
-def _counterexample(draft: Draft, number: int, item: Item, reason: str, state: Array) -> Counterexample:
-    is_used = np.isin(item.bits, draft.bits)
-    labels = [draft.labels[place] for place in np.searchsorted(draft.bits, item.bits[is_used])]
+def _counterexample(unweighted: UnweightedModel, number: int, item: Item, reason: str, state: Array) -> Counterexample:
+    is_used = np.isin(item.bits, unweighted.bits)
+    labels = [unweighted.labels[place] for place in np.searchsorted(unweighted.bits, item.bits[is_used])]
     values = ", ".join(f"{value:.0f}" for value in at(item.inputs, state[:, None])[:, 0])
-    reason = f"the {item.gadget.kind} gadget `{draft.item_name(number)}` {reason}"
+    reason = f"the {item.gadget.kind} gadget `{unweighted.item_name(number)}` {reason}"
     sample = dict(zip(labels, state[is_used].tolist(), strict=True))
     return Counterexample(f"{reason}; its input is {values}" if values else reason, sample, loc=item.gadget.loc)

@@ -72,9 +72,9 @@ class Item:
     def filled(self, states: Array) -> Array:
         """With the ancillas as `encode` sets them."""
         states = states.copy()
-        for fill in self.gadget.fills:
-            share = len(fill) // self.gadget.count
-            own = fill.take(np.arange(share) + share * self.number)
+        for witness in self.gadget.witnesses:
+            share = len(witness) // self.gadget.count
+            own = witness.take(np.arange(share) + share * self.number)
             states[np.searchsorted(self.bits, own.bits.ravel())] = own.outputs(own.inputs.on(self.bits, states).data)
         return states
 
@@ -144,7 +144,7 @@ class Items:
         outputs = source.bits if isinstance(source, Gate) else gadget.bits
         even = [(2, source.inputs)] if source else []
         even += [(3, Affine.of_bits(outputs))] if outputs is not None else []
-        even += [(4, Affine.of_bits(fill.bits)) for fill in gadget.fills]
+        even += [(4, Affine.of_bits(witness.bits)) for witness in gadget.witnesses]
         penalty, count = gadget.penalty, gadget.count
         tags = [penalty.owners * _SECTIONS, penalty.owners * _SECTIONS + 1]
         tags += [np.repeat(np.arange(count), len(forms) // count) * _SECTIONS + section for section, forms in even]

@@ -8,7 +8,7 @@ from isingc.artifact import Artifact
 from isingc.errors import InputError, LimitError
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_ENUMERATED_BITS, MAX_EXACT_WIDTH, MAX_TRUTH_TABLE_ROWS
-from isingc.penalties.weights import stakes
+from isingc.penalties.weights import weight_bounds
 from isingc.verify.gadgets import check_gadgets, unguarded
 from isingc.verify.landscape import Lowest
 from isingc.verify.referee import Referee
@@ -91,15 +91,15 @@ def _soundness(referee: Referee, lowest: Lowest, quality: str) -> str:
 
 def _by_gadgets(referee: Referee, lowest: Lowest | None, proved: list[str], rng: np.random.Generator) -> Verification:
     """`lowest`, if it is known, can refute the model or stand in for the weights' bounds."""
-    draft, unproved, feasible_before = referee.lowering.draft, [], referee.feasible
+    unweighted, unproved, feasible_before = referee.lowering.unweighted, [], referee.feasible
     _check_assembly(referee)
-    tally = check_gadgets(draft, rng)
+    tally = check_gadgets(unweighted, rng)
     proved.append("the BQM is the objective plus the weighted gadgets")
     if kinds := ", ".join(f"{count:,} {kind}" for kind, count in tally.proved.items() if count):
         proved.append(f"each gadget costs 0 where it is right and at least 1 where it is wrong ({kinds})")
     if tally.unproved:
         unproved.append(f"no proof reaches the gadgets {listed(tally.unproved, _NAMES_SHOWN)}")
-    if missing := unguarded(draft):
+    if missing := unguarded(unweighted):
         unproved.append(f"no gadget enforces {listed(missing, _NAMES_SHOWN)}")
 
     low_states = annealed(referee, rng)
@@ -113,7 +113,7 @@ def _by_gadgets(referee: Referee, lowest: Lowest | None, proved: list[str], rng:
 
     weak = _weak_weights(referee)
     if not weak:
-        proved += ["each weight is above its bound, so no ground state breaks a gadget"] * bool(draft.gadgets)
+        proved += ["each weight is above its bound, so no ground state breaks a gadget"] * bool(unweighted.gadgets)
     elif lowest and lowest.is_complete and referee.feasible:
         proved.append(_soundness(referee, lowest, "no worse than any sampled assignment"))
     else:
@@ -141,13 +141,16 @@ def _check_assembly(referee: Referee) -> None:
 def _weak_weights(referee: Referee) -> str:
     """By bounds that are worked out afresh."""
     lowering = referee.lowering
-    draft, weights = lowering.draft, lowering.weights
-    bounds = stakes(draft.circuit, draft.gadgets, draft.penalty, draft.objective)
+    unweighted, weights = lowering.unweighted, lowering.weights
+    bounds = weight_bounds(unweighted.circuit, unweighted.gadgets, unweighted.penalty, unweighted.objective)
     is_weak = weights <= bounds
     if not referee.program.objective:
-        is_weak, bounds = weights < draft.den, bounds + draft.den
+        is_weak, bounds = weights < unweighted.den, bounds + unweighted.den
     weak = np.flatnonzero(is_weak)
-    shown = [f"{draft.item_name(n)} has {weights[n] / draft.den:g} for {bounds[n] / draft.den:g}" for n in weak[:3]]
+    shown = [
+        f"{unweighted.item_name(n)} has {weights[n] / unweighted.den:g} for {bounds[n] / unweighted.den:g}"
+        for n in weak[:3]
+    ]
     return ", ".join(shown) + (f" and {len(weak) - 3:,} more" if len(weak) > 3 else "")
 
 

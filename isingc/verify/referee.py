@@ -34,12 +34,12 @@ class Referee:
         self.feasible = 0
         self._best_cost = np.zeros(0)
 
-        draft, step = self.lowering.draft, self.lowering.step
-        span = float(np.abs(draft.objective.linear).sum() + np.abs(draft.objective.upper.data).sum())
+        unweighted, step = self.lowering.unweighted, self.lowering.step
+        span = float(np.abs(unweighted.objective.linear).sum() + np.abs(unweighted.objective.upper.data).sum())
         ends = float(np.abs(bounds(self.program.objective).floats()).max()) if self.program.objective else 0
-        is_grid = not step or (draft.circuit.objective_den is not None and span < 2**40)
-        cap = ((step or 1) / 8 if is_grid else _MOST_ROUNDING * span) / draft.den
-        self.tie = min(cap, _OBJECTIVE_ROUNDING * span / draft.den + _ROUNDING * ends)  # between two objectives
+        is_grid = not step or (unweighted.circuit.objective_den is not None and span < 2**40)
+        cap = ((step or 1) / 8 if is_grid else _MOST_ROUNDING * span) / unweighted.den
+        self.tie = min(cap, _OBJECTIVE_ROUNDING * span / unweighted.den + _ROUNDING * ends)  # between two objectives
         self.drift = min(cap, self.tie + _ROUNDING * self.landscape.magnitude)  # between an energy and an objective
 
     @property
@@ -50,9 +50,14 @@ class Referee:
     @cached_property
     def work(self) -> int:
         """Roughly, the array elements that checking one assignment touches."""
-        draft = self.lowering.draft
-        terms = sum(len(gate.inputs.cols) for gate in draft.circuit.gates) + int(self.landscape.lower.nnz)
-        return 1 + sum(op.size for op in self.program.ops if not op.is_constant) + draft.circuit.pool.count + terms // 8
+        unweighted = self.lowering.unweighted
+        terms = sum(len(gate.inputs.cols) for gate in unweighted.circuit.gates) + int(self.landscape.lower.nnz)
+        return (
+            1
+            + sum(op.size for op in self.program.ops if not op.is_constant)
+            + unweighted.circuit.pool.count
+            + terms // 8
+        )
 
     def batches(self, count: int) -> Iterator[slice]:
         step = max(16, _CELLS_PER_PASS // self.work)

@@ -235,7 +235,7 @@ def test_a_state_machine_keeps_a_cap_that_only_digits_enforce(width, neurons):
     model.output("y", np.random.default_rng(0).choice([-1, 1], (neurons, width)) @ x >= 0)
     compiled = model.compile()
     assert gadgets_of(compiled)["sum"]
-    walk = as_machine(compiled.lowering.draft.circuit, 20_000).walk
+    walk = as_machine(compiled.lowering.unweighted.circuit, 20_000).walk
     paths = {0: 1}
     for tail, head in zip(walk.tail, walk.head, strict=True):
         paths[head] = paths.get(head, 0) + paths[tail]

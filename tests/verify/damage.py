@@ -12,16 +12,16 @@ from isingc.penalties.gadget import Penalty
 def with_penalty(compiled, number, penalty):
     """As if the compiler had made this gadget, so the BQM is assembled from it."""
     lowering = compiled.lowering
-    gadgets = list(lowering.draft.gadgets)
+    gadgets = list(lowering.unweighted.gadgets)
     gadgets[number] = replace(gadgets[number], penalty=penalty)
-    draft = replace(lowering.draft, gadgets=gadgets)
-    vars(draft)["bits"] = lowering.draft.bits
-    lowering = replace(lowering, draft=draft)
+    unweighted = replace(lowering.unweighted, gadgets=gadgets)
+    vars(unweighted)["bits"] = lowering.unweighted.bits
+    lowering = replace(lowering, unweighted=unweighted)
     return replace(compiled, bqm=lowering.bqm(), lowering=lowering)
 
 
 def gadget_number(compiled, kind):
-    return [gadget.kind for gadget in compiled.lowering.draft.gadgets].index(kind)
+    return [gadget.kind for gadget in compiled.lowering.unweighted.gadgets].index(kind)
 
 
 def without_rows(penalty, rows):

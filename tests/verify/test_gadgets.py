@@ -42,7 +42,7 @@ def compiled_with(kind, n):
 
 
 def tally(compiled):
-    return check_gadgets(compiled.lowering.draft, np.random.default_rng(0))
+    return check_gadgets(compiled.lowering.unweighted, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize("kind", SOURCES)
@@ -54,7 +54,7 @@ def test_wide_gadgets_are_proved(kind):
 @pytest.mark.parametrize("kind", SOURCES)
 def test_wide_gadgets_are_refuted_by_a_state_of_their_bits(kind):
     compiled, number = compiled_with(kind, 24)
-    gadget = compiled.lowering.draft.gadgets[number]
+    gadget = compiled.lowering.unweighted.gadgets[number]
     for broken in (without_rows(gadget.penalty, 0), replace(gadget.penalty, left=gadget.penalty.left - 1)):
         with pytest.raises(RefutedError) as caught:
             tally(with_penalty(compiled, number, broken))
@@ -66,7 +66,7 @@ def test_wide_gadgets_are_refuted_by_a_state_of_their_bits(kind):
 @pytest.mark.parametrize("kind", SOURCES)
 def test_algebra_passes_no_mutant_that_enumeration_refutes(kind):
     compiled, number = compiled_with(kind, 4)
-    circuit, gadget = compiled.lowering.draft.circuit, compiled.lowering.draft.gadgets[number]
+    circuit, gadget = compiled.lowering.unweighted.circuit, compiled.lowering.unweighted.gadgets[number]
     rng, faulty = np.random.default_rng(0), 0
     for penalty in [gadget.penalty, *(mutated(gadget.penalty, rng) for _ in range(40))]:
         item = Items(circuit, replace(gadget, penalty=penalty), polarities(circuit))[0]
@@ -84,14 +84,14 @@ def test_algebra_passes_no_mutant_that_enumeration_refutes(kind):
 def test_one_faulty_item_is_found_among_its_twins():
     compiled = ic.parse("var x: bit[200, 2]\noutput y = x[:, 0] * x[:, 1]").compile(tables=False)
     number = gadget_number(compiled, "and")
-    penalty = compiled.lowering.draft.gadgets[number].penalty
+    penalty = compiled.lowering.unweighted.gadgets[number].penalty
     verdict = with_penalty(compiled, number, without_rows(penalty, 137)).verify()
     assert "x[137,0]" in verdict.counterexample.sample
 
 
 def test_a_right_gadget_that_no_proof_reaches_is_not_passed():
     compiled, number = compiled_with("threshold", 24)
-    penalty = compiled.lowering.draft.gadgets[number].penalty
+    penalty = compiled.lowering.unweighted.gadgets[number].penalty
     tripled = replace(penalty, left=penalty.left * Numbers(3))
     verdict = with_penalty(compiled, number, tripled).verify()
     assert not verdict.ok and verdict.counterexample is None and "NOT PROVED" in str(verdict)

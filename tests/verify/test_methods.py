@@ -78,7 +78,7 @@ def test_a_weak_weight_is_refuted_beyond_the_exact_methods():
 
 def test_a_weight_below_its_bound_passes_only_if_the_ground_states_can_be_listed():
     def at_the_bound(compiled):
-        return compiled.reweighted({"fits": compiled.lowering.stakes[0]})
+        return compiled.reweighted({"fits": compiled.lowering.weight_bounds[0]})
 
     small = at_the_bound(ic.parse(KNAPSACK).compile())
     assert not small.report.is_proved and small.verify().is_proof
@@ -99,7 +99,7 @@ def test_without_an_objective_a_wrong_state_must_cost_1(method):
 def test_a_window_that_is_off_by_one_fails(method, shift):
     compiled = ic.parse(RELATION).compile(tables=False)
     number = gadget_number(compiled, "threshold")
-    penalty = compiled.lowering.draft.gadgets[number].penalty
+    penalty = compiled.lowering.unweighted.gadgets[number].penalty
     moved = replace(penalty, left=penalty.left + shift, right=(penalty.left + shift - 1) * Numbers(1, 2))
     assert with_penalty(compiled, number, penalty).verify(method=method).ok
     assert with_penalty(compiled, number, moved).verify(method=method).counterexample
@@ -108,16 +108,16 @@ def test_a_window_that_is_off_by_one_fails(method, shift):
 @every_method
 def test_a_gadget_that_forbids_nothing_fails(method):
     compiled = ic.parse(KNAPSACK).compile()
-    penalty = compiled.lowering.draft.gadgets[0].penalty
+    penalty = compiled.lowering.unweighted.gadgets[0].penalty
     assert with_penalty(compiled, 0, without_rows(penalty, 0)).verify(method=method).counterexample
 
 
 @every_method
 def test_a_missing_gadget_fails(method):
     compiled = ic.parse(KNAPSACK).compile()
-    draft = replace(compiled.lowering.draft, gadgets=[])
-    vars(draft)["bits"] = compiled.lowering.draft.bits
-    lowering = replace(compiled.lowering, draft=draft, weights=np.zeros(0), stakes=np.zeros(0))
+    unweighted = replace(compiled.lowering.unweighted, gadgets=[])
+    vars(unweighted)["bits"] = compiled.lowering.unweighted.bits
+    lowering = replace(compiled.lowering, unweighted=unweighted, weights=np.zeros(0), weight_bounds=np.zeros(0))
     assert replace(compiled, lowering=lowering, bqm=lowering.bqm()).verify(method=method).counterexample
 
 

@@ -23,7 +23,7 @@ _LARGEST_OBJECTIVE_BIAS = 1e250  # which leaves room for the weights and the squ
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class UnweightedModel:
     """A circuit and its gadgets, not yet weighted. *Items* are numbered through all the gadgets."""
 
     circuit: Circuit
@@ -96,8 +96,8 @@ class Draft:
         """Every bit of the pool, in the true state of each column of `levels`."""
         state = self.circuit.run(levels)
         for gadget in self.gadgets:
-            for fill in gadget.fills:
-                fill.run(state)
+            for witness in gadget.witnesses:
+                witness.run(state)
         return state
 
     def gadget_of(self, item: int) -> tuple[Gadget, int]:
@@ -146,8 +146,8 @@ class Draft:
         stems = np.repeat(np.array(by_origin, object), np.diff([*pool.starts, pool.count]))
         for gadget in self.gadgets:
             if isinstance(source := gadget.source, Constraint) and (condition := requirements[source.requirement]).rows:
-                for fill in gadget.fills:
-                    stems[fill.bits] = [[f"#slack:{condition.element_name(element)}"] for element in source.elements]
+                for witness in gadget.witnesses:
+                    stems[witness.bits] = [[f"#slack:{condition.element_name(element)}"] for element in source.elements]
         return stems
 
 
