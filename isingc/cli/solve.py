@@ -14,7 +14,6 @@ from isingc.cli.printing import print_json
 from isingc.errors import InputError
 
 _BY_SAMPLER = "sampling, unless size limits the sampler"
-_SIZE_LIMITED = ("exact", "qaoa", "qpu")
 _CHIP_NOISE = object()
 
 
@@ -45,7 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=0.0,
         const=_CHIP_NOISE,
         metavar="SIGMA",
-        help="simulate control errors of this size on every bias (0.01 if none is given)",
+        help="simulate a warm chip, with control errors of this size on every bias (0.01 if none is given)",
+    )
+    group.add_argument(
+        "--temperature", type=float, metavar="T", help="the simulated chip's temperature (with --noise: 0.164)"
     )
     group.add_argument("--gauges", type=int, default=0, metavar="N", help="use this many spin-reversal transforms")
     stages = group.add_mutually_exclusive_group()
@@ -58,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from isingc.hardware.targets import CONTROL_NOISE
+    from isingc.hardware.physics import CONTROL_NOISE
     from isingc.sampling.samplers import opened
 
     if args.top < 1:
@@ -66,11 +68,11 @@ def run(args: argparse.Namespace) -> int:
     if args.embed == "all":
         raise InputError("`solve` samples one chip at a time", hint="`compile --embed all` compares them")
     options.check_outputs([args.plot], [args.file, args.embed, args.embedding])
-    if args.goal == _BY_SAMPLER:
-        args.goal = "qubits" if args.embed or args.sampler in _SIZE_LIMITED else "sampling"
     params, model = _params(args.param), options.load_model(args)
     with opened(args.sampler) as sampler:
-        sampler.check(params)
+        sampler.check(params, is_simulated=bool(args.noise or args.temperature), gauges=args.gauges)
+        if args.goal == _BY_SAMPLER:
+            args.goal = "qubits" if args.embed or sampler.is_size_limited else "sampling"
         if sampler.is_chip and args.embed is None:
             args.embed = sampler.dimod
         search = options.embed_options(args)
@@ -82,6 +84,7 @@ def run(args: argparse.Namespace) -> int:
             raw=args.raw,
             polish=args.polish,
             noise=CONTROL_NOISE if args.noise is _CHIP_NOISE else args.noise,
+            temperature=args.temperature,
             gauges=args.gauges,
             params=params,
             progress=True,

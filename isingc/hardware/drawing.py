@@ -100,7 +100,7 @@ def _free_strokes(target: Target) -> Floats:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import shortest_path
 
-    starts, heads = target.couplers
+    starts, heads = (each.astype(np.int32) for each in target.couplers)  # SciPy 1.14 takes no wider indices
     matrix = csr_array((np.ones(len(heads)), heads, starts), shape=(len(starts) - 1,) * 2)
     distances = [np.nan_to_num(shortest_path(matrix, indices=0), posinf=-1)]
     for _ in range(4):

@@ -18,15 +18,13 @@ from isingc.hardware.graphs import Graph
 from isingc.hardware.ising import Ising
 from isingc.hardware.layout import Layout, lay_out
 from isingc.hardware.physical import ChainStrength, check_strength, physical_model
-from isingc.hardware.ranges import demands
+from isingc.hardware.ranges import HEADROOM, demands
 from isingc.hardware.report import EmbeddingReport
 from isingc.hardware.saved import Chains, load_chains, owners_from, save_chains
 from isingc.hardware.search import find_chains
 from isingc.hardware.search.problem import Clock
 from isingc.hardware.targets import Target, as_target
 from isingc.limits import MAX_EMBEDDING_EFFORT
-
-_HEADROOM = 1 - 1e-12  # so that a sum of couplers stays in range in whatever order it is added up
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +114,7 @@ def embed(
         loads = logical.sum_at_spins(np.abs(logical.j))
         owner, *other = sorted(layout.owners[list(tightest.spins)], key=lambda variable: -loads[variable])
         limit = "chain coupling" if other == [owner] else tightest.quantity
-        scale, culprit = _HEADROOM / tightest.share, labels[owner]
+        scale, culprit = HEADROOM / tightest.share, labels[owner]
     else:
         scale, limit, culprit = 1.0, None, None
 

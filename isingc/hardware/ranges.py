@@ -9,7 +9,10 @@ from isingc.errors import InputError
 from isingc.hardware.graphs import Floats, Ints
 from isingc.hardware.ising import Ising
 from isingc.hardware.lattice import Lattice
+from isingc.hardware.physics import add_control_errors
 from isingc.hardware.targets import Range, Target, as_target
+
+HEADROOM = 1 - 1e-12  # so that a sum of couplers stays in range in whatever order it is added up
 
 
 class Demand(NamedTuple):
@@ -43,6 +46,11 @@ def demands(model: Ising, qubits: Ints, target: Target) -> Iterator[Demand]:
             yield Demand(float(shares[worst]), quantity, at, float(values[worst]), (low, high))
 
 
+def fitting_scale(model: Ising, qubits: Ints, target: Target) -> float:
+    """The largest factor that keeps the model within the chip's ranges."""
+    return HEADROOM / (max((demand.share for demand in demands(model, qubits, target)), default=0) or HEADROOM)
+
+
 def _group_sums(model: Ising, lattice: Lattice) -> Floats:
     """The sum of J on the first and on the second half of each Zephyr qubit."""
     here, there = np.concatenate([model.first, model.second]), np.concatenate([model.second, model.first])
@@ -72,7 +80,4 @@ def with_control_noise(bqm: Any, sigma: float, rng: np.random.Generator | int | 
     """A SPIN copy with independent Gaussian errors on every h and every nonzero J: one simulated programming."""
     if not 0 <= sigma < np.inf:
         raise InputError(f"the noise must be a standard deviation of 0 or more, not {sigma!r}")
-    rng = np.random.default_rng(rng)
-    model = Ising.from_bqm(bqm)
-    h, j = (biases + rng.normal(0, sigma, len(biases)) for biases in (model.h, model.j))
-    return model._replace(h=h, j=j).to_bqm(list(bqm.variables))
+    return add_control_errors(Ising.from_bqm(bqm), sigma, np.random.default_rng(rng)).to_bqm(list(bqm.variables))

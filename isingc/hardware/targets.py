@@ -16,6 +16,7 @@ from isingc.errors import InputError, LimitError
 from isingc.files import read_json
 from isingc.hardware.graphs import Graph
 from isingc.hardware.lattice import Lattice, lattice_of
+from isingc.hardware.physics import CONTROL_NOISE, TEMPERATURE, Physics
 from isingc.limits import MAX_CHIP_QUBITS
 
 Range = tuple[float, float]
@@ -29,9 +30,6 @@ _COUPLERS: dict[str, Callable[[int], int]] = {
     "pegasus": lambda m: 180 * (m - 1) ** 2 - 16,
     "zephyr": lambda m: 320 * m * m - 16 * m - 24,
 }
-
-CONTROL_NOISE = 0.01
-"""The assumed standard deviation of a programmed bias: the low end of D-Wave's figures for the 2X."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,11 @@ class Target:
     qubits: tuple[Hashable, ...] = field(repr=False)
     couplers: Graph = field(repr=False)
     lattice: Lattice | None = field(repr=False)
+    temperature: float = TEMPERATURE
+
+    @property
+    def physics(self) -> Physics:
+        return Physics(self.temperature, self.noise)
 
     @cached_property
     def index(self) -> dict[Hashable, int]:
@@ -95,7 +98,7 @@ def as_target(target: Any) -> Target:
         return _from_properties(read_json(target), str(target))
     if hasattr(target, "nodelist") and hasattr(target, "edgelist"):
         working = {"qubits": target.nodelist, "couplers": target.edgelist}
-        return _from_properties({**_properties_of(target), **working}, type(target).__name__)
+        return _from_properties({**properties_of(target), **working}, type(target).__name__)
     if hasattr(target, "is_directed"):
         return _from_graph(target.to_undirected() if target.is_directed() else target)
     if isinstance(target, Mapping):
@@ -107,12 +110,13 @@ def as_target(target: Any) -> Target:
     )
 
 
-def _properties_of(sampler: Any) -> Mapping[str, Any]:
+def properties_of(sampler: Any) -> Mapping[str, Any]:
     """Composites keep the chip's properties one level down for each wrapper."""
-    properties: Mapping[str, Any] = getattr(sampler, "properties", {})
+    properties: Mapping[str, Any] = getattr(sampler, "properties", None) or {}
     while "child_properties" in properties:
         properties = properties["child_properties"]
-    return properties
+    children = getattr(sampler, "children", None)
+    return {**properties_of(children[0]), **properties} if children else properties
 
 
 def _generate(family: str, shape: list[int], **working: Any) -> Any:

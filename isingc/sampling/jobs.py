@@ -1,110 +1,197 @@
-"""Drawing reads: split into jobs, run, and brought back to the logical model's bits."""
+"""Drawing reads: split into jobs, run, and accounted for."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from multiprocessing.pool import ThreadPool
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import dimod
 import numpy as np
 from tqdm import tqdm
 
 from isingc.errors import InputError
+from isingc.hardware import Embedding
 from isingc.ir.numbers import Array
-from isingc.sampling.leap import reads_per_job
 from isingc.sampling.problem import Problem
 from isingc.sampling.samplers import Sampler
-from isingc.sampling.schedules import Options, updates_per_sweep
+from isingc.sampling.schedules import USUAL_SWEEPS, Options, updates_per_sweep
+from isingc.sampling.timing import estimate_seconds, most_reads_per_job
 
-_UPDATES_PER_JOB = 10**7  # about a tenth of a second: enough to share out, and soon over after Ctrl-C
-_FEWEST_READS_PER_JOB = 4  # each job converts the model anew
-
-
-class _Job(NamedTuple):
-    bqm: Any
-    gauge: Array | None
-    reads: int
-    seed: int
+_UPDATES_PER_TASK = 10**7  # about a tenth of a second: enough to share out, and soon over after Ctrl-C
+_FEWEST_READS_PER_TASK = 4  # each task converts the model anew
 
 
-def draw(
-    sampler: Sampler,
-    problem: Problem,
-    given: Mapping[str, Any],
-    reads: int,
-    gauges: int,
-    rng: np.random.Generator,
-    progress: bool,
-) -> Any:
-    """A BINARY SampleSet of the logical model, with one row for each read.
+@dataclass(frozen=True)
+class Job:
+    """One programming of the sampler, and the anneals that followed it.
 
-    The split into jobs and their seeds depend on the problem alone, so that the number of cores changes nothing.
+    Attributes:
+        anneals: How many times the whole programmed model was sampled.
+        chip_seconds: Ocean's estimate of the QPU access time, or None if the model was not on a chip.
+        problem_id: The service's name for the job, if it gave one.
+        timing: The service's own timing, in microseconds.
     """
-    labels = list(problem.bqm.variables)
-    if not labels:
-        return dimod.SampleSet.from_samples((np.zeros((reads, 0), np.int8), []), "BINARY", problem.bqm.offset)
-    with _blamed_on(sampler):
-        options = sampler.options(problem, given)
-        size = _job_size(sampler, problem, options, reads)
-    parts = []
-    with (
-        # A read cannot be stopped. Unlike an executor's threads, these are not waited for after Ctrl-C.
-        ThreadPool(os.cpu_count() if sampler.is_threaded else 1) as pool,
-        tqdm(desc="sampling", total=reads, unit="read", disable=None if progress else True, leave=False) as bar,
-    ):
-        for jobs in _programmings(problem, reads, gauges, size, rng):
-            for part in (pool.imap if sampler.is_threaded else map)(lambda job: _run(sampler, job, options), jobs):
+
+    anneals: int
+    chip_seconds: float | None = None
+    problem_id: str | None = None
+    timing: dict[str, float] = field(default_factory=dict)
+
+
+class _Programming(NamedTuple):
+    bqm: Any
+    options: Options
+    is_on_chip: bool
+    rng: np.random.Generator
+
+
+class Session:
+    """One run's use of a sampler, as a context manager. Every read goes through `sample`.
+
+    Attributes:
+        jobs: Those that have finished.
+        failure: Why sampling stopped early, if it did. No job is sent after that.
+    """
+
+    def __init__(
+        self, sampler: Sampler, given: Mapping[str, Any], rng: np.random.Generator, reads: int, progress: bool = False
+    ) -> None:
+        """`given` are the user's options for the sampler, and `reads` is the length of the progress bar."""
+        self.sampler, self.given, self._rng = sampler, given, rng
+        self.jobs: list[Job] = []
+        self.failure: str | None = None
+        self._open = ExitStack()
+        self._bar = tqdm(desc="sampling", total=reads, unit="read", disable=None if progress else True, leave=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+        self._open.close()
+
+    def sample(self, problem: Problem, reads: int, gauges: int = 0) -> Array:
+        """One row of bits for each read, with a column for each of the problem's spins.
+
+        Reads may have been paid for. So a failure is raised only if nothing has been read yet: a later one sets
+        `failure`, and leaves this call and all later ones short of rows.
+        """
+        width = len(problem.spins.h)
+        if not width:
+            return np.zeros((reads, 0), np.int8)
+        parts = [np.zeros((0, width), np.int8)]
+        try:
+            for part in () if self.failure else self._run_all(problem, reads, gauges):
                 parts.append(part)
-                bar.update(len(part))
-    bits = np.concatenate(parts)
-    if not len(bits):
-        raise InputError(f"the sampler `{sampler.name}` returned no samples")
-    if problem.embedding:
-        return problem.embedding.unembed(dimod.SampleSet.from_samples((bits, labels), "BINARY", 0, sort_labels=False))
-    return dimod.SampleSet.from_samples((bits, labels), "BINARY", 0, sort_labels=False)
+        except Exception as error:
+            if not self.jobs:
+                raise
+            self.failure = f"job {len(self.jobs) + 1} failed: {getattr(error, 'message', None) or repr(error)}"
+            warnings.warn(f"{self.failure}; the reads of the jobs before it are kept", stacklevel=2)
+        return np.concatenate(parts)
+
+    def account(self) -> dict[str, Any]:
+        """The fields of `Stats` that say what the run cost."""
+        times = [job.chip_seconds for job in self.jobs if job.chip_seconds is not None]
+        return {
+            "jobs": len(self.jobs),
+            "anneals": sum(job.anneals for job in self.jobs),
+            "chip_seconds": sum(times) if times else None,
+            "job_log": list(self.jobs),
+            "failure": self.failure,
+        }
+
+    def _run_all(self, problem: Problem, reads: int, gauges: int) -> Iterator[Array]:
+        with self._blaming():
+            options = self.sampler.options(problem, self.given)
+        for share, rng in zip(split_evenly(reads, gauges or 1), self._rng.spawn(gauges or 1), strict=True):
+            gauge = problem.random_gauge(rng) if gauges else None
+            with self._blaming():
+                turned = options if gauge is None else problem.options_in_gauge(options, gauge)
+            programming = _Programming(problem.programmed(gauge, rng), turned, problem.site is not None, rng)
+            if self.sampler.is_threaded:
+                parts: Iterator[Array] = self._run_in_threads(programming, share, updates_per_sweep(problem))
+            else:
+                parts = self._run_in_jobs(programming, share)
+            yield from (bits if gauge is None else bits ^ gauge for bits in parts)
+
+    def _run_in_threads(self, programming: _Programming, reads: int, sweep_cost: int) -> Iterator[Array]:
+        """One job. Its split into tasks, and their seeds, depend on the problem alone and not on the cores."""
+        updates = programming.options.get("num_sweeps", USUAL_SWEEPS) * sweep_cost
+        size = max(_FEWEST_READS_PER_TASK, _UPDATES_PER_TASK // updates)
+        counts = split_evenly(reads, 1 if "initial_states" in programming.options else -(-reads // size))
+        tasks = [(count, _draw_seed(programming.rng)) for count in counts]
+        parts = []
+        for bits, _ in self._pool.imap(lambda task: self._call(programming, *task), tasks):
+            parts.append(bits)
+            self._bar.update(len(bits))
+        self._record(programming, reads, {})
+        yield np.concatenate(parts)
+
+    def _run_in_jobs(self, programming: _Programming, reads: int) -> Iterator[Array]:
+        sampler = self.sampler
+        with self._blaming():
+            size = most_reads_per_job(sampler.dimod, programming.bqm.num_variables, programming.options) or reads
+        for wanted in split_evenly(reads, -(-reads // size)):
+            while wanted > 0:
+                bits, info = self._call(programming, wanted, _draw_seed(programming.rng))
+                self._record(programming, len(bits), info)
+                self._bar.update(len(bits))
+                yield bits
+                # A sampler that gave too few is asked again, unless that would be billed or would only repeat them.
+                wanted = 0 if sampler.service or sampler.is_exact else wanted - len(bits)
+
+    def _call(self, programming: _Programming, reads: int, seed: int) -> tuple[Array, Mapping[str, Any]]:
+        own = {name: value for name, value in (("num_reads", reads), ("seed", seed)) if self.sampler.takes(name)}
+        with self._blaming():
+            found = self.sampler.dimod.sample(programming.bqm, **own, **programming.options)
+            if not len(found):
+                raise InputError(f"the sampler `{self.sampler.name}` returned no samples")
+            if "num_reads" not in own:  # such a sampler may list every state there is
+                found = found.truncate(reads)
+            column = {label: number for number, label in enumerate(found.variables)}
+            columns = [column[label] for label in programming.bqm.variables]
+        bits = np.repeat(found.record.sample[:, columns] > 0, found.record.num_occurrences, axis=0)
+        return bits.astype(np.int8), found.info
+
+    def _record(self, programming: _Programming, anneals: int, info: Mapping[str, Any]) -> None:
+        seconds = None
+        if programming.is_on_chip:
+            options = programming.options if self.sampler.is_chip else {}
+            seconds = estimate_seconds(self.sampler.dimod, programming.bqm.num_variables, anneals, options)
+        name = info.get("problem_id")
+        # The hybrid service puts its times beside the name.
+        times = info.get("timing") or {key: value for key, value in info.items() if key.endswith("_time")}
+        self.jobs.append(Job(anneals, seconds, name and str(name), dict(times) if name or self.sampler.service else {}))
+
+    @cached_property
+    def _pool(self) -> ThreadPool:
+        # A read cannot be stopped. Unlike an executor's threads, these are not waited for after Ctrl-C.
+        return self._open.enter_context(ThreadPool(os.cpu_count()))
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        """Samplers answer an option's bad value with one of Python's own errors."""
+        try:
+            yield
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise InputError(f"the sampler `{self.sampler.name}` refused the job: {error}") from error
 
 
-def _job_size(sampler: Sampler, problem: Problem, options: Options, reads: int) -> int:
-    if sampler.is_threaded and "initial_states" not in options:
-        return max(
-            _FEWEST_READS_PER_JOB, _UPDATES_PER_JOB // (options.get("num_sweeps", 1000) * updates_per_sweep(problem))
-        )
-    return reads_per_job(sampler.dimod, options) or reads
+def draw(session: Session, problem: Problem, embedding: Embedding | None, reads: int, gauges: int) -> Any:
+    """A BINARY SampleSet of the logical model, with one row for each read."""
+    samples = session.sample(problem, reads, gauges), list(problem.bqm.variables)
+    sampleset = dimod.SampleSet.from_samples(samples, "BINARY", 0.0, sort_labels=False)
+    return embedding.unembed(sampleset) if embedding and samples[1] else sampleset
 
 
-def _programmings(
-    problem: Problem, reads: int, gauges: int, size: int, rng: np.random.Generator
-) -> Iterator[list[_Job]]:
-    for share, stream in zip(_shares(reads, gauges or 1), rng.spawn(gauges or 1), strict=True):
-        gauge = problem.random_gauge(stream) if gauges else None
-        bqm = problem.programmed(gauge, stream)
-        # A seed of 0 would make the path-integral sampler unrepeatable.
-        yield [_Job(bqm, gauge, count, int(stream.integers(1, 2**31))) for count in _shares(share, -(-share // size))]
+def split_evenly(total: int, parts: int) -> list[int]:
+    return [total // parts + (part < total % parts) for part in range(parts)]
 
 
-def _shares(total: int, parts: int) -> Iterable[int]:
-    return (total // parts + (part < total % parts) for part in range(parts))
-
-
-def _run(sampler: Sampler, job: _Job, options: Options) -> Array:
-    """One row of bits for each read, in the order of the model's variables."""
-    own = {name: value for name, value in (("num_reads", job.reads), ("seed", job.seed)) if sampler.takes(name)}
-    with _blamed_on(sampler):
-        found = sampler.dimod.sample(job.bqm, **own, **options)
-        if not len(found):
-            return np.zeros((0, job.bqm.num_variables), np.int8)
-        if "num_reads" not in own:  # such a sampler may list every state there is
-            found = found.truncate(job.reads)
-        columns = [found.variables.index(label) for label in job.bqm.variables]
-    bits = np.repeat(found.record.sample[:, columns] > 0, found.record.num_occurrences, axis=0)
-    return np.asarray(bits if job.gauge is None else bits ^ job.gauge, np.int8)
-
-
-@contextmanager
-def _blamed_on(sampler: Sampler) -> Iterator[None]:
-    """Samplers answer an option's bad value with one of Python's own errors."""
-    try:
-        yield
-    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-        raise InputError(f"the sampler `{sampler.name}` refused the job: {error}") from error
+def _draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(1, 2**31))  # a seed of 0 would make the path-integral sampler unrepeatable

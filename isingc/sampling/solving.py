@@ -11,12 +11,13 @@ import numpy as np
 from isingc.artifact import Artifact
 from isingc.errors import InputError, LimitError
 from isingc.hardware import Embedding, embed, range_violations
+from isingc.hardware.physics import simulated_physics
 from isingc.ir.numbers import Array
 from isingc.ir.solution import Solution, solutions
 from isingc.limits import MAX_POLISH_EFFORT, MAX_READS, MAX_SAMPLED_BITS
 from isingc.sampling import polish as polishing
 from isingc.sampling.checks import checked_amount, checked_count
-from isingc.sampling.jobs import draw
+from isingc.sampling.jobs import Session, draw
 from isingc.sampling.problem import Problem
 from isingc.sampling.repair import repair
 from isingc.sampling.result import Result
@@ -39,6 +40,7 @@ def solve(
     raw: bool = False,
     polish: float = 1,
     noise: float = 0,
+    temperature: float | None = None,
     gauges: int = 0,
     params: Mapping[str, Any] | None = None,
     progress: bool = False,
@@ -53,23 +55,27 @@ def solve(
         embedding: Samples this physical model, and unembeds the reads.
         raw: Reports the reads as they are, with no repair and no polish.
         polish: Multiplies the work of polishing; 0 only repairs.
-        noise: The standard deviation of a simulated control error on each bias, in the chip's units.
+        noise: The standard deviation of a simulated control error on each bias, in the chip's units. It
+            makes the run a simulation of a chip, at the chip's temperature.
+        temperature: That of the simulated chip, in the same units. At 0, only the control errors are simulated.
         gauges: Shares the reads among this many spin-reversal transforms, each with its own control errors.
         params: The sampler's own options, such as `num_sweeps`. They may also be given as keywords.
         progress: Shows bars on standard error, if that is a terminal.
     """
     reads, seed = checked_count("reads", reads, 1, MAX_READS), checked_count("the seed", seed, 0, 2**64 - 1)
     gauges = checked_count("gauges", gauges, 0, reads)
-    polish, noise = checked_amount("polish", polish, MAX_POLISH_EFFORT), checked_amount("noise", noise, 1)
+    polish = checked_amount("polish", polish, MAX_POLISH_EFFORT)
+    physics = simulated_physics(noise, temperature, embedding.target.physics if embedding else None)
     given = {**(params or {}), **sampler_options}
     sampling_rng, search_rng = np.random.default_rng(seed).spawn(2)
     with opened(sampler) as source:
-        source.check(given)
+        source.check(given, is_simulated=physics is not None, gauges=gauges)
         embedding = _embedding_for(source, artifact, embedding, seed)
-        problem = Problem.of(artifact, embedding, noise)
+        problem = Problem.of(artifact, embedding, physics)
         _check_size(reads, len(problem.spins.h))
         started = time.perf_counter()
-        sampleset = draw(source, problem, given, reads, gauges, sampling_rng, progress)
+        with Session(source, given, sampling_rng, reads, progress) as session:
+            sampleset = draw(session, problem, embedding, reads, gauges)
         seconds = time.perf_counter() - started
 
     bits = artifact.bits(sampleset)
@@ -92,6 +98,7 @@ def solve(
         variables=len(artifact.labels),
         qubits=embedding.report.qubits if embedding else None,
         noise=noise,
+        temperature=physics and physics.temperature,
         gauges=gauges,
         found_by=next((name for name, (found, _) in stages.items() if found.hits(answer).any()), None),
         stages={
@@ -101,6 +108,7 @@ def solve(
         chain_breaks=None if breaks is None else float(breaks.mean()),
         reads_with_chain_breaks=None if breaks is None else float((breaks > 0).mean()),
         broken=_most_broken(artifact, bits),
+        **session.account(),
     )
     listed = _decoded(artifact, bits, as_read, sampleset.record.energy) if raw else _rerun(artifact, everything)
     energies = {name: np.where(found.miss == 0, found.energy, np.nan) for name, (found, _) in stages.items()}

@@ -6,6 +6,7 @@ from typing import Any
 
 from tabulate import tabulate
 
+from isingc.sampling.jobs import Job
 from isingc.sampling.scoring import Assignments
 
 _CONFIDENCE = 0.99
@@ -39,12 +40,18 @@ class Stats:
     variables: int
     qubits: int | None  # None: not embedded
     noise: float
+    temperature: float | None  # of the simulated chip; None if none was simulated
     gauges: int
     found_by: str | None  # the first stage that reached the answer; None if nothing is feasible
     stages: dict[str, Stage]
     chain_breaks: float | None  # the share of all chains in all reads
     reads_with_chain_breaks: float | None
     broken: dict[str, float]  # the gadgets most often broken, each with its share of the raw reads
+    jobs: int  # how many times the sampler was programmed
+    anneals: int
+    chip_seconds: float | None  # Ocean's estimate of the QPU access time; None: not on a chip
+    job_log: list[Job]
+    failure: str | None  # why sampling stopped before all its reads were drawn
 
     def __getitem__(self, name: str) -> Any:
         return self.to_dict()[name]
@@ -58,8 +65,13 @@ class Stats:
             ("sampler", f"{self.sampler}, {self.reads:,} reads, seed {self.seed}"),
             ("model", f"{size}, goal {self.goal}"),
         ]
-        if self.noise:
-            facts.append(("noise", f"{self.noise:g} (simulated)"))
+        if self.temperature is not None:
+            facts.append(("simulated", f"temperature {self.temperature:g}, noise {self.noise:g}"))
+        if self.chip_seconds is not None:
+            time = f"{1000 * self.chip_seconds:,.0f} ms by Ocean's estimate"
+            facts.append(("chip time", f"{time}, for {self.anneals:,} anneals in {self.jobs:,} job(s)"))
+        if self.failure:
+            facts.append(("stopped early", self.failure))
         if self.gauges:
             facts.append(("gauges", f"{self.gauges:,}"))
         if self.chain_breaks is not None:

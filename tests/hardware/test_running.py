@@ -1,3 +1,5 @@
+import os
+import select
 import signal
 import subprocess
 import sys
@@ -102,6 +104,27 @@ def test_ctrl_c_stops_every_search(model, chains, endless):
         if thread.name.startswith("isingc"):
             thread.join(60)
             assert not thread.is_alive()
+
+
+def test_a_worker_does_not_outlive_a_terminated_parent(tmp_path):
+    os.mkfifo(alive := tmp_path / "alive")
+    # The pattern takes hours to fail, and holds the GIL as the real searches do.
+    search = f"def search(clock):\n    f = open({str(alive)!r}, 'w')\n    print(os.getpid(), file=f, flush=True)\n"
+    (tmp_path / "stuck.py").write_text(f"import os, re\n{search}    re.match('(a+)+b', 'a' * 40)\n")
+    script = f"""
+import sys
+sys.path.append({str(tmp_path)!r})
+import stuck
+from isingc.hardware.search.running import Clock, Try
+Try(stuck.search, "process")(Clock())
+"""
+    with subprocess.Popen([sys.executable, "-c", script]) as parent, alive.open() as pipe:
+        worker = int(pipe.readline())
+        parent.terminate()
+        has_ended = select.select([pipe], [], [], 60)[0]
+        if not has_ended:
+            os.kill(worker, signal.SIGKILL)
+    assert has_ended
 
 
 def test_a_small_model_does_not_import_numba():

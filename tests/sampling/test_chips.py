@@ -11,6 +11,7 @@ from dwave.system.testing import MockDWaveSampler
 
 import isingc as ic
 from isingc.cli import main
+from isingc.hardware.physics import Physics
 from isingc.sampling.problem import Problem
 
 
@@ -97,7 +98,7 @@ def test_an_embedding_must_suit_the_chip_and_the_model(compiled, embedded, knaps
 
 
 def test_noise_has_its_stated_size_and_is_fresh_for_each_gauge(compiled, embedded):
-    problem, rng = Problem.of(compiled, embedded, 0.05), np.random.default_rng(0)
+    problem, rng = Problem.of(compiled, embedded, Physics(noise=0.05)), np.random.default_rng(0)
     errors = [list((problem.programmed(None, rng) - embedded.bqm).quadratic.values()) for _ in range(40)]
     assert np.std(errors, axis=0).mean() == pytest.approx(0.05, rel=0.1)
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import isingc as ic
-from isingc.sampling import schedules
 from isingc.sampling.problem import Problem
+from isingc.sampling.samplers import opened
 from isingc.sampling.scoring import Assignments
 from isingc.sampling.stats import Stage
 
@@ -44,7 +44,7 @@ def test_qaoa_is_a_sampler(chain, optimum):
 
 @pytest.mark.parametrize("sampler", ["sa", "tabu", "sqa"])
 def test_results_depend_on_the_seed_but_not_on_the_cores(sampler, knapsack, monkeypatch):
-    monkeypatch.setattr("isingc.sampling.jobs._UPDATES_PER_JOB", 1)
+    monkeypatch.setattr("isingc.sampling.jobs._UPDATES_PER_TASK", 1)
     compiled, runs = knapsack.compile(), []
     short = {"lower_bound_z": 1, "num_restarts": 0} if sampler == "tabu" else {"num_sweeps": 20}
     for cores, seed in (1, 7), (4, 7), (4, 8):
@@ -133,7 +133,8 @@ def test_exact_refuses_a_dense_model():
 
 
 def test_the_transverse_field_is_real_and_fades(chain):
-    options = schedules.path_integral(Problem.of(chain.compile(), None, 0), {})
+    with opened("sqa") as sampler:
+        options = sampler.options(Problem.of(chain.compile(), None, None), {})
     assert options["Hd_field"][0] > 0 == options["Hd_field"][-1]
     assert (np.diff(options["Hp_field"]) > 0).all()
 

@@ -1,7 +1,9 @@
 """Runs tries on this machine's cores or on an executor, so that a timeout and Ctrl-C both take effect at once."""
 
+import ctypes
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +16,7 @@ from typing import Any, Literal, Self
 from isingc.hardware.search.problem import Clock, Found
 
 _POLL = 0.02  # seconds
+_PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Try:
 
 def _in_process(search: Callable[[Clock], Found | None], clock: Clock) -> Found | None:
     """Not through multiprocessing, which would fork a threaded process or run the user's script a second time."""
-    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({os.getpid()})"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with tempfile.TemporaryFile() as request:
         pickle.dump((search, clock), request)
@@ -55,9 +58,25 @@ def _in_process(search: Callable[[Clock], Found | None], clock: Clock) -> Found 
     return None
 
 
-def serve() -> None:
+def serve(parent: int) -> None:
+    _end_with(parent)
     search, clock = pickle.load(sys.stdin.buffer)
     pickle.dump(search(clock), sys.stdout.buffer)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers. No thread can watch for that, as the searches hold the GIL."""
+
+    def exit_if_orphaned(*_: object) -> None:
+        if os.getppid() != parent:
+            os._exit(1)
+
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        exit_if_orphaned()
+    elif sys.platform != "win32":  # minorminer lets signal handlers run
+        signal.signal(signal.SIGALRM, exit_if_orphaned)
+        signal.setitimer(signal.ITIMER_REAL, 1, 1)
 
 
 class Runner:

@@ -1,5 +1,7 @@
-"""The lowest states of a model, with proof."""
+"""`exact`: the lowest states of a model, with proof."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import dimod
@@ -8,8 +10,14 @@ from dwave.samplers import TreeDecompositionSolver
 from isingc.errors import LimitError
 from isingc.hardware.treewidth import elimination_order
 from isingc.limits import MAX_EXACT_VARIABLES, MAX_EXACT_WIDTH
+from isingc.sampling.samplers.base import Sampler
 
 _NUDGE = 1e-12
+
+
+@contextmanager
+def connect(name: str) -> Iterator[Sampler]:
+    yield Sampler.wrapping(LowestStatesSampler(), name, is_exact=True, is_size_limited=True)
 
 
 class LowestStatesSampler(dimod.Sampler):  # type: ignore[misc]
