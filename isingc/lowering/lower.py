@@ -11,6 +11,7 @@ from isingc.circuit.circuit import Circuit
 from isingc.circuit.encodings import Encoded, level_forms
 from isingc.errors import LimitError
 from isingc.ir import ops
+from isingc.ir.demands import demands, is_boolean
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import (
     Op,
@@ -27,7 +28,7 @@ from isingc.ir.program import Program
 from isingc.limits import MAX_TERMS
 from isingc.lowering import rounding
 from isingc.lowering.builder import Builder, Options, TooWideError
-from isingc.lowering.constraints import constrain, demands, is_boolean
+from isingc.lowering.constraints import constrain
 from isingc.lowering.lookups import indicators, look_up
 from isingc.lowering.products import factors_of, multiply
 from isingc.lowering.staircases import step_function
