@@ -1,5 +1,6 @@
 """What `Model.compile` returns. Each method loads its part of the package when it is first used."""
 
+import io
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -11,7 +12,7 @@ import numpy as np
 
 from isingc.artifact import Artifact
 from isingc.errors import EmbeddingError, InputError, PrecisionError
-from isingc.files import PathLike
+from isingc.files import PathLike, check_not_input
 from isingc.hardware import Embedding, embed
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
@@ -70,6 +71,7 @@ class Compiled(Artifact):
         """Writes the report as a web page, with the source annotated by cost."""
         from isingc.report.page import write_page
 
+        check_not_input(path, self.program.origin.files)
         write_page(path, self.report)
 
     def to_pennylane(self) -> tuple[Any, list[Hashable]]:
@@ -124,7 +126,19 @@ class Embedded(Embedding):
         """Writes the page of `Compiled.html`, with the chip and the lengths of its chains."""
         from isingc.report.page import write_page
 
+        check_not_input(path, self.compiled.program.origin.files)
         write_page(path, self.compiled.report, self)
+
+    def save(self, path: PathLike) -> None:
+        """Writes the chains as JSON, for `embed(chains=path)`."""
+        check_not_input(path, self.compiled.program.origin.files)
+        super().save(path)
+
+    def _repr_png_(self) -> bytes:
+        from isingc.report.picture import chip_figure, render
+
+        render(chip_figure(self.compiled.report, self), image := io.BytesIO(), "png")
+        return image.getvalue()
 
 
 def _check_raised_weights(unweighted: UnweightedModel, weights: Array) -> None:

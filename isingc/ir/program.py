@@ -13,6 +13,7 @@ from isingc.errors import InputError, IsingcError, Location
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Op, Shape, schedule, unknown_operands
 from isingc.ir.ops import Variable
+from isingc.ir.origin import Origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,7 @@ class Program:
     maximize: bool = False
     outputs: Mapping[str, Op] = field(default_factory=dict)
     held: Mapping[str, Array] = field(default_factory=dict)  # the flat levels of the variables that are fixed
+    origin: Origin = field(default_factory=Origin)
 
     def __getstate__(self) -> tuple[list[Op], dict[str, Any]]:
         # Pickle follows operands by recursion. Met in this order, each op finds its operands already written.
@@ -124,6 +126,7 @@ class Program:
 
     def levels(self, values: Mapping[str, Any]) -> Array:
         """The assignment that gives each variable these values. Outputs among them are passed over."""
+        values = self.origin.key_by_name(values)
         for name in values:
             if name not in self.spans and name not in self.outputs:
                 raise unknown_name(name, self)

@@ -10,25 +10,34 @@ import numpy as np
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.program import Condition, Program
+from isingc.notebook import html_table
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    values: dict[str, Any]  # variables and outputs: arrays, or plain numbers for scalars
+    values: dict[Any, Any]  # variables and outputs: arrays, or plain numbers for scalars
     objective: float  # NaN if a variable spells no value; 0 if the program has no objective
     feasible: bool
     violated: list[str] = field(default_factory=list)
     missed: list[str] = field(default_factory=list)
     energy: float | None = None  # of the sample that it was decoded from
     broken: list[str] = field(default_factory=list)  # the gadgets and encodings that the sample breaks
+    note: str = ""  # what to know about this answer, such as that it lies on a grid of continuous values
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: Any) -> Any:
         return self.values[name]
+
+    def _repr_html_(self) -> str:
+        verdict = {
+            name: value for name, value in vars(self).items() if name != "values" and value not in (None, [], "")
+        }
+        rows = [(name, ", ".join(value) if isinstance(value, list) else value) for name, value in verdict.items()]
+        return html_table(self.values.items(), ("name", "value")) + html_table(rows)
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for `json.dumps`; NaN becomes None."""
-        values = {name: np.asarray(value) for name, value in self.values.items()}
-        return vars(self) | {
+        values = {str(name): np.asarray(value) for name, value in self.values.items()}
+        return {name: value for name, value in vars(self).items() if name != "note" or value} | {
             "values": {name: np.where(value != value, None, value).tolist() for name, value in values.items()},  # type: ignore[call-overload]
             "objective": None if self.objective != self.objective else self.objective,
         }
@@ -62,7 +71,7 @@ def solutions(
     columns |= {name: _by_sample(values) for name, values in (outcome.outputs if outputs is None else outputs).items()}
     rows = zip(*columns.values(), strict=True) if columns else [()] * batch
     fields = zip(
-        (dict(zip(columns, row, strict=True)) for row in rows),
+        (program.origin.key_by_label(dict(zip(columns, row, strict=True))) for row in rows),
         (value if ok else math.nan for value, ok in zip(outcome.objective.tolist(), whole.tolist(), strict=True)),
         (outcome.feasible & whole).tolist(),
         names_by_sample(outcome.violated & whole, _namer(program.requirements)),
@@ -71,7 +80,7 @@ def solutions(
         broken or ([] for _ in range(batch)),
         strict=True,
     )
-    return [Solution(*each) for each in fields]
+    return [Solution(*each, program.origin.note) for each in fields]
 
 
 def names_by_sample(flags: Array, name_of: Callable[[int], str]) -> list[list[str]]:

@@ -10,6 +10,7 @@ from isingc.ir import ops
 from isingc.ir.notes import pooled
 from isingc.ir.numbers import Array
 from isingc.ir.op import Op, bounds, constant
+from isingc.ir.origin import Origin
 from isingc.ir.printer import format_program
 from isingc.ir.program import Condition, Program, levels_of, on_grid, unknown_name
 from isingc.ir.solution import Solution, solutions
@@ -38,6 +39,18 @@ class Model:
         self._maximize = False
         self._held: dict[str, Array] = {}
         self.notes: list[str] = []  # lines for the report; those of rounded networks join them in `compile`
+        self.origin = Origin()
+
+    @classmethod
+    def from_program(cls, program: Program) -> "Model":
+        """A model that holds this IR, as the readers of other tools' files and of saved models make it."""
+        model = cls()
+        model._variables = {variable.name: variable for variable in program.variables}
+        model._outputs, model._held, model.origin = dict(program.outputs), dict(program.held), program.origin
+        model._requirements, model._preferences = [*program.requirements], [*program.preferences]
+        if program.objective:
+            model._objective, model._maximize = (Expr(program.objective), program.objective.loc), program.maximize
+        return model
 
     @located
     def bit(self, name: str, shape: Any = ()) -> Expr:
@@ -154,6 +167,7 @@ class Model:
             maximize=self._maximize,
             outputs=dict(self._outputs),
             held=dict(self._held),
+            origin=self.origin,
         )
         for op in program.ops:
             if isinstance(op, ops.Variable) and self._variables.get(op.name) is not op:
@@ -173,7 +187,7 @@ class Model:
         """A new model, with variables or outputs held at these values."""
         fixed = copy.copy(self)
         vars(fixed).update({name: copy.copy(part) for name, part in vars(self).items()})
-        for name, value in values.items():
+        for name, value in self.origin.key_by_name(values).items():
             if name in self._variables:
                 fixed._held[name] = levels_of(self._variables[name], value)
             elif name in self._outputs:
@@ -210,7 +224,7 @@ class Model:
         from isingc.compiled import compile_program
 
         program = self.program
-        notes = (*self.notes, *pooled(op.note for op in program.ops if op.note))
+        notes = (*self.notes, *filter(None, [self.origin.note]), *pooled(op.note for op in program.ops if op.note))
         return compile_program(program, goal, encodings or {}, weights or {}, tables, notes)
 
 

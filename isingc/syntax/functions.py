@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from isingc.errors import ModelError
+from isingc.files import note_input
 from isingc.formats.data.arrays import load_array
 from isingc.interop import network as import_network
 from isingc.model.builtins import BUILTINS, const
@@ -18,11 +19,12 @@ Function = Callable[..., Value]
 def functions(folder: Path) -> dict[str, Function]:
     """By name, for a program whose paths start from `folder`."""
 
-    def load(path: Value, key: Value = None) -> Expr:
-        return load_array(folder / _text(path, "a path"), None if key is None else _text(key, "a key"))
+    def load(path: Value, key: Value = None, **options: Value) -> Expr:
+        return load_array(folder / _text(path, "a path"), None if key is None else _text(key, "a key"), **options)
 
     def network(path: Value, **options: Value) -> Any:
         plain = {name: option.value if isinstance(option, Expr) else option for name, option in options.items()}
+        note_input(folder / _text(path, "a path"))
         return import_network(folder / _text(path, "a path"), **plain)
 
     return BUILTINS | {"len": _len, "range": _range, "load": load, "network": network}

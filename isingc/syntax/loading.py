@@ -4,12 +4,13 @@ import os
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from isingc.errors import InputError, IsingcError, LimitError
-from isingc.files import PathLike, read_text
+from isingc.files import PathLike, note_input, read_text, recording_inputs
 from isingc.formats.imports import load_lp
 from isingc.model.builtins import const
 from isingc.model.context import current_location, placed_at, uncollected
@@ -41,9 +42,12 @@ def parse(text: str, consts: Mapping[str, Any] | None = None, *, file: PathLike 
     if not isinstance(text, str):
         raise InputError(f"`parse` takes a program's text, not a {type(text).__name__}", hint="`load` reads a file")
     source = Source(text, os.fspath(file))
-    with placed_at(None), _running():
+    with placed_at(None), _running(), recording_inputs() as inputs:
+        note_input(file)
         program = parse_program(source)
-        return Runner(source, Path(file).parent, _replacements(consts or {}, program, source)).run(program)
+        model = Runner(source, Path(file).parent, _replacements(consts or {}, program, source)).run(program)
+    model.origin = replace(model.origin, files=frozenset(inputs))
+    return model
 
 
 def load(path: PathLike, consts: Mapping[str, Any] | None = None) -> Model:

@@ -10,19 +10,20 @@ from typing import IO, Any
 import numpy as np
 
 from isingc.errors import InputError, IsingcError
-from isingc.files import PathLike, read_json
+from isingc.files import PathLike, note_input, read_json
 from isingc.formats.data.table import read_csv
 from isingc.ir.numbers import Array
 from isingc.ir.op import check_shape
 from isingc.model.expr import Expr, as_op
 
 
-def load_array(path: PathLike, key: str | None = None) -> Expr:
+def load_array(path: PathLike, key: str | None = None, **options: Any) -> Expr:
     """The array in a file. `key` names one of several arrays, or a column of a table."""
     file = Path(path)
     reader = _READERS.get(file.suffix.lower())
     if reader is None:
         raise InputError(f"cannot load {file}: unknown kind of file", hint=f"save it as one of {', '.join(_READERS)}")
+    note_input(file)
     data = reader(file, key)
     try:
         array = Expr(as_op(data))

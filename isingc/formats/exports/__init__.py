@@ -5,7 +5,7 @@ from pathlib import Path
 
 from isingc.artifact import Artifact
 from isingc.errors import InputError
-from isingc.files import PathLike, replacing
+from isingc.files import PathLike, check_not_input, replacing
 from isingc.formats.exports import qubo
 from isingc.formats.saved.model import write_model
 
@@ -35,5 +35,6 @@ def writer_for(path: PathLike) -> Callable[[Artifact, Path], None]:
 def save(artifact: Artifact, path: PathLike) -> None:
     """Writes the format that the extension names. A file that is there already stays whole until the new one is."""
     write = writer_for(path)
+    check_not_input(path, artifact.program.origin.files)
     with replacing(path) as scratch:
         write(artifact, scratch)

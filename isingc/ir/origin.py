@@ -1,0 +1,40 @@
+"""What a program's source knows beyond its ops: the files, the user's own labels, and what an answer must say."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    files: frozenset[str] = frozenset()  # that were read to build the program, and that no output may replace
+    labels: Mapping[str, Hashable] = field(default_factory=dict)  # by name, for those labels that are not strings
+    note: str = ""  # goes with every answer, such as that continuous variables were put on a grid
+
+    @cached_property
+    def _names(self) -> dict[Hashable, str]:
+        return {label: name for name, label in self.labels.items()}
+
+    def key_by_name(self, values: Mapping[Any, Any]) -> Mapping[str, Any]:
+        """Values that a user gave, each under its label or its name."""
+        return {self._names.get(key, key): value for key, value in values.items()} if self.labels else values
+
+    def key_by_label(self, values: dict[str, Any]) -> dict[Any, Any]:
+        """Values to hand to the user."""
+        if not self.labels:
+            return values
+        labelled = _Labelled((self.labels.get(name, name), value) for name, value in values.items())
+        labelled.labels = self.labels
+        return labelled
+
+
+class _Labelled(dict[Any, Any]):
+    """Its keys are the source's labels, and it answers to their names too."""
+
+    labels: Mapping[str, Hashable]
+
+    def __missing__(self, name: Any) -> Any:
+        if name not in self.labels:
+            raise KeyError(name)
+        return self[self.labels[name]]
