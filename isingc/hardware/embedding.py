@@ -39,6 +39,7 @@ class Embedding:
 
     @property
     def scale(self) -> float:
+        """The physical energy for each unit of logical energy."""
         return self.report.scale
 
     def unembed(self, sampleset: Any) -> Any:
@@ -80,6 +81,8 @@ def embed(
     progress: bool = False,
     chain_strength: ChainStrength = "proved",
     chains: Chains | PathLike | None = None,
+    noise: float | None = None,
+    temperature: float | None = None,
 ) -> Embedding:
     """Minor-embeds any dimod BQM, or raises EmbeddingError.
 
@@ -94,11 +97,13 @@ def embed(
         chain_strength: `proved` keeps every chain whole in ground states. `torque` (Ocean's default) or a number, in
             the spin units of `bqm`, gives all chains one coupling, and the report counts those left unproved.
         chains: Chains to check and reuse instead of searching, or the path of a saved embedding.
+        noise: The chip's control errors, in place of the assumed 0.01. The report and simulated runs use it.
+        temperature: The chip's temperature, in place of 0.164. Both are in the chip's units.
     """
     _check_arguments(bqm, seed, effort, timeout)
     check_strength(chain_strength)
     clock = Clock() if timeout is None else Clock(time.time() + float(timeout))
-    chip = as_target(target)
+    chip = as_target(target).with_physics(noise, temperature)
     labels, logical = list(bqm.variables), Ising.from_bqm(bqm)
     source = logical.graph()
     if chains is None:
@@ -138,6 +143,7 @@ def embed(
         scale_limit=limit,
         scale_variable=culprit,
         noise=chip.noise,
+        temperature=chip.temperature,
     )
     found = {label: tuple(qubits[end - n : end]) for label, end, n in zip(labels, ends, lengths, strict=True)}
     return Embedding(found, physical.model.scaled(scale).to_bqm(qubits), bqm.copy(), chip, report)

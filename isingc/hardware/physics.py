@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
+from numpy.typing import NDArray
 
 from isingc.errors import InputError
 from isingc.hardware.ising import Ising
@@ -51,6 +52,21 @@ def simulated_physics(noise: float, temperature: float | None, chip: Physics | N
     """What the options of `solve` ask to have simulated. Control errors bring the chip's temperature with them."""
     physics = Physics((chip or Physics()).temperature if temperature is None else temperature, noise)
     return physics if noise or temperature else None
+
+
+def simulate_anneals(model: Ising, physics: Physics, anneals: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """One programming of a model that is within the chip's ranges. For each anneal, which spins end up at +1."""
+    from dwave.samplers import SimulatedAnnealingSampler
+
+    found = SimulatedAnnealingSampler().sample(
+        add_control_errors(model, physics.noise, rng).to_bqm(range(len(model.h))),
+        num_reads=anneals,
+        num_sweeps=SWEEPS,
+        beta_range=physics.beta_range,
+        beta_schedule_type="linear",
+        seed=int(rng.integers(2**31)),
+    )
+    return np.asarray(found.record.sample[:, np.argsort(list(found.variables))] > 0)
 
 
 def add_control_errors(model: Ising, noise: float, rng: np.random.Generator) -> Ising:

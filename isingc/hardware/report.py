@@ -1,12 +1,14 @@
 """What an embedding costs, as plain data."""
 
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 
 @dataclass(frozen=True)
 class EmbeddingReport:
+    """The size of an embedding, and how its model was fitted to the chip. `str` gives it as a table."""
+
     target: str
     topology: str
     method: str
@@ -23,6 +25,7 @@ class EmbeddingReport:
     scale_limit: str | None  # which quantity is at the end of its range
     scale_variable: Hashable | None  # and whose chain it is on
     noise: float  # the assumed standard deviation of a physical bias
+    temperature: float  # at which the chip's anneals are taken to freeze
 
     @property
     def guarantee(self) -> str:
@@ -36,13 +39,13 @@ class EmbeddingReport:
 
     @property
     def resolution(self) -> float:
-        """The logical energy difference that is as large as the noise on one bias."""
-        return self.noise / self.scale
+        """The logical energy difference that is as large as the chip's temperature, or its noise if that is more."""
+        return max(self.temperature, self.noise) / self.scale
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for `json.dumps`, and the same after a round trip."""
         variable = self.scale_variable
-        return asdict(self) | {
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr} | {
             "chain_lengths": {str(length): count for length, count in self.chain_lengths.items()},
             "scale_variable": variable if isinstance(variable, str | int | None) else str(variable),
             "guarantee": self.guarantee,
@@ -50,7 +53,9 @@ class EmbeddingReport:
         }
 
     def rows(self) -> list[tuple[str, str]]:
+        """The printed table, as (name, text) pairs."""
         cause = f", set by a {self.scale_limit} of {self.scale_variable}" if self.scale_limit else ""
+        physics = f"temperature {self.temperature:g} and noise {self.noise:g} (assumed)"
         return [
             ("chip", f"{self.target} ({self.topology})"),
             ("qubits", f"{self.qubits:,} of {self.chip_qubits:,} ({self.qubits / self.chip_qubits:.1%})"),
@@ -59,7 +64,7 @@ class EmbeddingReport:
             ("method", self.method),
             ("chain strength", f"{self.chain_strength}, up to {self.max_chain_coupling:.4g}: {self.guarantee}"),
             ("scale", f"{self.scale:.3g}{cause}"),
-            ("noise", f"{self.noise:g} (assumed), or {self.resolution:.3g} in logical energy"),
+            ("chip model", f"{physics}, which blur {self.resolution:.3g} of logical energy"),
         ]
 
     def __str__(self) -> str:

@@ -65,10 +65,17 @@ class Target:
 
     @property
     def physics(self) -> Physics:
+        """How the chip is taken to behave."""
         return Physics(self.temperature, self.noise)
+
+    def with_physics(self, noise: float | None = None, temperature: float | None = None) -> "Target":
+        """The same chip, with whichever of the two is given."""
+        given = {name: value for name, value in (("noise", noise), ("temperature", temperature)) if value is not None}
+        return replace(self, **vars(replace(self.physics, **given))) if given else self
 
     @cached_property
     def index(self) -> dict[Hashable, int]:
+        """Each qubit's place in `qubits`."""
         return {qubit: number for number, qubit in enumerate(self.qubits)}
 
     @cached_property

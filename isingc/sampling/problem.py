@@ -96,7 +96,8 @@ class Problem:
             turned[name] = named if isinstance(values, Mapping) else list(named.values())
         if options.get("initial_states") is not None:
             states, order = dimod.as_samples(options["initial_states"])
-            turned["initial_states"] = np.where(states > 0, 1, -1) * [signs.get(key, 1) for key in order], order
+            spins = np.where(states > 0, 1, -1) * [signs.get(key, 1) for key in order]
+            turned["initial_states"] = spins.astype(np.int8), order
         return turned
 
     def _in_gauge(self, gauge: Array) -> Ising:

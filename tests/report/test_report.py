@@ -114,11 +114,11 @@ def test_a_line_cannot_steer_the_terminal():
 
 
 def test_the_chip_report_names_the_line_that_drowns_the_rest():
-    source = "var x: bit[4]\nvar y: bit[3]\nrequire sum(y) == 1\nrequire [1, 20, 300, 281] @ x == 301\n"
-    embedded = ic.parse(source).compile(tables=False).embed("chimera:3")
+    source = "var x: bit[9]\nvar y: bit[3]\nrequire sum(y) == 1\nrequire (range(1, 10) ** 3 + 7) @ x == 901\n"
+    embedded = ic.parse(source).compile(tables=False).embed("chimera:4")
     report, data = embedded.report, embedded.report.to_dict()
     assert report.scaled_gap == pytest.approx(report.scale) and report.scaled_gap < report.noise
-    assert "cannot resolve" in str(report) and "<text>:4" in dict(report.rows())["cause"]
+    assert "`solve` will" in str(report) and "<text>:4" in dict(report.rows())["cause"]
     assert data["cause"]["line"] == 4 and json.loads(json.dumps(data)) == data
     assert sum(line["qubits"] for line in data["qubits_by_line"]) == data["qubits"] == embedded.bqm.num_variables
 
@@ -128,7 +128,7 @@ def test_the_objective_can_be_too_fine_when_the_penalties_are_not():
     fine, coarse = (
         ic.parse(source.format(w)).compile().embed("pegasus:2").report for w in ([1000, 1001, 999], [1, 2, 3])
     )
-    assert fine.scaled_step < fine.noise < fine.scaled_gap and "objective" in fine.verdict
+    assert fine.scaled_step < fine.temperature < fine.scaled_gap and "objective" in fine.verdict
     assert coarse.is_resolved and "cause" not in dict(coarse.rows())
 
 

@@ -36,7 +36,7 @@ class Sampler:
         if isinstance(sampler, type) or not (hasattr(sampler, "sample") and hasattr(sampler, "parameters")):
             raise InputError(f"the sampler must be a name or an instance of a dimod sampler, not {sampler!r:.80}")
         category = properties_of(sampler).get("category")
-        shown = {
+        shown: dict[str, Any] = {
             "accepted": _option_names(sampler),
             "service": category if category in ("qpu", "hybrid") else None,
             "is_exact": isinstance(sampler, dimod.ExactSolver | TreeDecompositionSolver),
