@@ -10,6 +10,7 @@ MAX_QAOA_READS = 1_000_000
 MAX_ARRAY_ELEMENTS = 20_000_000
 MAX_ARRAY_AXES = 16
 MAX_NUMBER_BITS = 14_000  # of a numerator or denominator; Python refuses to print much more
+MAX_ARRAY_BITS = 2**30  # in all the numbers of one constant, if they are too long for int64
 MAX_VARIABLE_VALUES = 2**53
 MAX_LEVELS = 4_096  # of an activation, or of a rounded function
 MAX_WEIGHT_BITS = 24  # of an imported network's rounded weights

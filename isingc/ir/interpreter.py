@@ -19,6 +19,10 @@ def run_ops(order: Sequence[Op], values: dict[Op, Numbers], exact: Container[Op]
             continue
         if op.is_constant:
             values[op] = constant(op) if exact is None or op in exact else loose_constant(op)
+        elif op.rounds and op.operands[0].is_inexact:
+            from isingc.ir.true_values import decide  # it loads Arb, which most programs never need
+
+            values[op] = decide(op, values)
         else:
             values[op] = evaluated(op, [values[operand] for operand in op.operands])
 
@@ -63,10 +67,13 @@ def trace(program: Program, levels: Array, kept: Container[Op] | None = None) ->
         variable: variable.at(levels[program.spans[variable.name]].reshape(*variable.shape, batch))
         for variable in program.variables
     }
+    retraced: set[Op] = set()  # a close decision goes back to these
     for op in program.ops:
         run_ops((op,), values, program.exact)
+        if op.is_inexact and op in program.exact:
+            retraced.update(operand for operand in op.operands if not operand.is_inexact)
         for used in program.last_uses.get(op, ()):
-            if kept is not None and used not in kept:
+            if kept is not None and used not in kept and used not in retraced:
                 del values[used]
     return values
 

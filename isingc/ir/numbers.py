@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isingc.errors import LimitError, ModelError
-from isingc.limits import MAX_NUMBER_BITS
+from isingc.limits import MAX_ARRAY_BITS, MAX_NUMBER_BITS
 
 Array = NDArray[Any]
 
@@ -222,6 +222,16 @@ def too_many_digits() -> LimitError:
         f"an exact number here needs more than {MAX_NUMBER_BITS:,} bits",
         hint="use smaller numbers, or round them with `quantize`",
     )
+
+
+def check_digits(count: int, bits: int) -> None:
+    """Refuses an array of `count` numbers of this many bits each, if it would take minutes or gigabytes."""
+    if bits > 64 and count * bits > MAX_ARRAY_BITS:
+        raise LimitError(
+            f"the exact numbers of one array may have {MAX_ARRAY_BITS:,} bits in all, and these {count:,} numbers"
+            f" need up to {bits:,} each",
+            hint="use smaller numbers, or round them with `quantize`",
+        )
 
 
 def _checked(number: int) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from isingc.errors import IsingcError, LimitError, Location, ModelError
 from isingc.ir.notes import Agreement
-from isingc.ir.numbers import Array, Numbers
+from isingc.ir.numbers import Array, Numbers, check_digits
 from isingc.limits import MAX_ARRAY_AXES, MAX_ARRAY_ELEMENTS
 
 Shape = tuple[int, ...]
@@ -37,6 +37,7 @@ class Op:
 
     compares: ClassVar[bool] = False  # its operands must be exact
     rounds: ClassVar[bool] = False  # its result is exact, whatever its operands
+    multiplies: ClassVar[bool] = False  # its result has the digits of both operands
 
     def __post_init__(self) -> None:
         check_shape(self.shape)
@@ -135,7 +136,8 @@ def check_finite(op: Op, value: Numbers) -> None:
         raise ModelError("this value is undefined, or too large for float64", op.loc)
 
 
-def _cached(op: Op, key: str, needs: Callable[[Op], Iterable[Op]], compute: Callable[[Op], Numbers]) -> Numbers:
+def cached(op: Op, key: str, needs: Callable[[Op], Iterable[Op]], compute: Callable[[Op], Numbers]) -> Numbers:
+    """`op.cache[key]`, computed if need be, after the same for all that it needs."""
     if key not in op.cache:
         for each in schedule([op], lambda node: [need for need in needs(node) if key not in need.cache]):
             with blamed_on(each.loc):
@@ -144,13 +146,38 @@ def _cached(op: Op, key: str, needs: Callable[[Op], Iterable[Op]], compute: Call
 
 
 def constant(op: Op) -> Numbers:
-    """The exact value of a constant op, as a batch of one."""
+    """The exact value of a constant op, as a batch of one. An irrational one is a long decimal."""
+    if "exact" in op.cache:
+        return op.cache["exact"]
+
+    def needs(each: Op) -> tuple[Op, ...]:
+        return () if _by_true_value(each) else each.operands
 
     def compute(each: Op) -> Numbers:
-        value = evaluated(each, [operand.cache["exact"] for operand in each.operands])
-        return value.reduced() if value.is_exact else Numbers.of(value.data)
+        if method := _by_true_value(each):
+            return method(each)
+        return _folded(each, [operand.cache["exact"] for operand in each.operands]).reduced()
 
-    return _cached(op, "exact", lambda each: each.operands, compute)
+    return cached(op, "exact", needs, compute)
+
+
+def _folded(op: Op, operands: list[Numbers]) -> Numbers:
+    """`evaluated`, for a constant: its size is the user's choice, and not that of a batch."""
+    if op.size > 1:
+        bits = [value.peak.bit_length() for value in operands if value.is_exact]
+        check_digits(op.size, sum(bits) if op.multiplies else max(bits, default=0))
+    return evaluated(op, operands)
+
+
+def _by_true_value(op: Op) -> Callable[[Op], Numbers] | None:
+    """How to compute a constant op, if not from the exact values of its operands."""
+    if not (op.is_curved or (op.rounds and op.operands[0].is_curved)):
+        return None
+    from isingc.ir import true_values  # which builds on this module, and loads Arb
+
+    if op.rounds:
+        return lambda each: true_values.decide(each, {})
+    return true_values.approximate if true_values.is_approximated(op) else None
 
 
 def loose_constant(op: Op) -> Numbers:
@@ -164,10 +191,10 @@ def loose_constant(op: Op) -> Numbers:
             return constant(each).loosened()
         operands = [operand.cache["loose"] for operand in each.operands]
         cheaply = getattr(each, "evaluate_loosely", None)
-        value: Numbers = cheaply(*operands) if cheaply else evaluated(each, operands)
+        value: Numbers = cheaply(*operands) if cheaply else _folded(each, operands)
         return value.reduced().loosened() if value.is_exact else value
 
-    return _cached(op, "loose", needs, compute)
+    return cached(op, "loose", needs, compute)
 
 
 def bounds(op: Op) -> Numbers:
@@ -179,7 +206,7 @@ def bounds(op: Op) -> Numbers:
         with np.errstate(all="ignore"):
             return each.bound(*(operand.cache["bounds"] for operand in each.operands))
 
-    return _cached(op, "bounds", unknown_operands, compute)
+    return cached(op, "bounds", unknown_operands, compute)
 
 
 def flat_bounds(op: Op) -> Numbers:

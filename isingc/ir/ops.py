@@ -111,6 +111,8 @@ class Add(Op):
 
 
 class Multiply(Op):
+    multiplies = True
+
     def evaluate(self, *operands: Numbers) -> Numbers:
         return operands[0] * operands[1]
 
@@ -133,6 +135,8 @@ class Reciprocal(Op):
 class MatMul(Op):
     """Of two matrices, neither of them inexact."""
 
+    multiplies = True
+
     def evaluate(self, *operands: Numbers) -> Numbers:
         def product(a: Array, b: Array) -> Array:
             if a.shape[2] == 1:
@@ -153,6 +157,11 @@ class MatMul(Op):
         radius = self.evaluate(a_mid.moved(np.abs) + a_radius, b_radius) + self.evaluate(a_radius, b_mid.moved(np.abs))
         lo, hi = centre - radius, centre + radius
         return Numbers(np.concatenate([-(-lo.data // 4), hi.data // 4], -1), centre.den)
+
+    def reads(self, elements: Array) -> list[Array]:
+        inner, width = np.arange(self.operands[0].shape[1]), self.shape[1]
+        rows, columns = map(np.unique, np.divmod(elements, max(width, 1)))
+        return [(rows[:, None] * len(inner) + inner).ravel(), (inner[:, None] * width + columns).ravel()]
 
 
 class AlongLastAxis(Op):

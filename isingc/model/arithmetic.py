@@ -7,7 +7,7 @@ import numpy as np
 
 from isingc.errors import LimitError, ModelError
 from isingc.ir import ops
-from isingc.ir.numbers import Numbers, too_many_digits
+from isingc.ir.numbers import Numbers, check_digits, too_many_digits
 from isingc.ir.op import Op, Shape, bounds, check_shape, constant, positions
 from isingc.limits import MAX_LEVELS, MAX_NUMBER_BITS
 from isingc.model.context import here
@@ -104,16 +104,27 @@ def _raised(base: Op, times: int) -> Op:
         return divide(const(1), _raised(base, -times))
     if times == 0:
         return const(np.ones(base.shape, np.int64))
-    if times > 16 and not base.is_inexact:
-        limits = bounds(base)
-        if times.bit_length() > 64 or times * math.log2(max(limits.narrowed().peak, limits.den)) > MAX_NUMBER_BITS:
-            raise too_many_digits()
+    if times > 2 and not base.is_inexact:
+        _check_power(base, times)
     result = base
     for digit in bin(times)[3:]:
         result = multiply(result, result)
         if digit == "1":
             result = multiply(result, base)
     return result
+
+
+def _check_power(base: Op, times: int) -> None:
+    """Refuses a power that is too large before any of it is computed."""
+    if times.bit_length() > 64:
+        raise too_many_digits()
+    if base.is_curved or (times <= 16 and not base.is_constant):  # a curved one may stay a float, or be rounded
+        return
+    limits = bounds(base)
+    bits = math.ceil(times * math.log2(max(limits.narrowed().peak, limits.den)))
+    if bits > MAX_NUMBER_BITS:
+        raise too_many_digits()
+    check_digits(base.size, bits)
 
 
 def matmul(a: Op, b: Op) -> Op:

@@ -1,16 +1,12 @@
 """Monotone functions, peeled off their argument so that comparisons go by true values and never compute them."""
 
-import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
 from isingc.ir import ops
-from isingc.ir.curves import CURVES, Extended, settled
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.op import Op, bounds, constant, positions
+from isingc.ir.op import Op, constant, positions
 
 _MAX_STEPS = 64  # a longer chain is tabulated instead
 
@@ -57,41 +53,9 @@ class Peeled:
 
     def cuts(self, values: Array, strict: bool) -> Numbers:
         """The least `direction * core` at which the function reaches (or exceeds) each value along the last axis."""
-        for place, step in reversed(list(enumerate(self.steps))):
-            if step.amount is None:
-                values = np.asarray(np.frompyfunc(CURVES[step.kind].crossing, 1, 1)(values))
-            elif step.kind in ("max", "min"):
-                tie_is_above = (Peeled(self.core, self.steps[place + 1 :]).direction[..., None] > 0) != strict
-                unclamp = np.frompyfunc(partial(_unclamped, step.kind == "max"), 3, 1)
-                values = np.asarray(unclamp(values, step.amount[..., None], tie_is_above))
-            else:
-                undo = _less if step.kind == "add" else _over
-                values = np.asarray(np.frompyfunc(undo, 2, 1)(values, step.amount[..., None]))
-        limits = bounds(self.core)
-        beyond = limits.peak + 1
+        from isingc.model.crossings import find_cuts  # it loads Arb, which most programs never need
 
-        def on_grid(crossing: Extended, direction: int) -> int:
-            if isinstance(crossing, float):
-                return beyond if (crossing > 0) == (direction > 0) else -beyond
-            scaled = settled(crossing) * int(direction) * limits.den
-            return max(-beyond, min(beyond, math.floor(scaled) + 1 if strict else math.ceil(scaled)))
-
-        cuts = np.frompyfunc(on_grid, 2, 1)(values, self.direction[..., None])
-        return Numbers(cuts, limits.den).narrowed()
-
-
-def _less(value: Extended, amount: Fraction) -> Extended:
-    return value if isinstance(value, float) else value - amount
-
-
-def _over(value: Extended, amount: Fraction) -> Extended:
-    return (value if amount > 0 else -value) if isinstance(value, float) else value / amount
-
-
-def _unclamped(is_max: bool, value: Extended, limit: Fraction, tie_is_above: bool) -> Extended:
-    """A limit on the far side of the value decides the comparison alone; otherwise it changes nothing."""
-    is_above = limit > settled(value) or (limit == settled(value) and tie_is_above)
-    return value if is_above != is_max else -math.inf if is_max else math.inf
+        return find_cuts(self.core, [(step.kind, step.amount) for step in self.steps], values, strict)
 
 
 def peel(x: Op) -> Peeled | None:
@@ -103,14 +67,16 @@ def peel(x: Op) -> Peeled | None:
             break
         path.append((x, inner))
         x = inner
-    if x.is_inexact or not any(isinstance(op, ops.Function) for op, _ in path):
+    curves = {op.name for op, _ in path if isinstance(op, ops.Function)}
+    # A constant is quicker to compute than to peel. But no precision can tell tanh(10 ** 9) from 1.
+    if x.is_inexact or not curves or (path[0][0].is_constant and curves.isdisjoint(("sigmoid", "tanh", "erf"))):
         return None
     core, steps = x, list[Step]()
     for op, inner in reversed(path):
         if isinstance(op, ops.Function):
             steps.append(Step(op.name))
         elif isinstance(op, ops.Add | ops.Multiply):
-            amount = constant(op.operands[op.operands[0] is inner])[..., 0]
+            amount = _amount(op.operands[op.operands[0] is inner])
             if isinstance(op, ops.Multiply) and not amount.data.all():
                 return None
             steps.append(_step("add" if isinstance(op, ops.Add) else "multiply", amount))
@@ -118,7 +84,7 @@ def peel(x: Op) -> Peeled | None:
                 where = np.broadcast_to(np.arange(core.size).reshape(core.shape), op.shape)
                 core = ops.Gather((core,), op.shape, op.loc, where)
         elif isinstance(op, ops.Extreme) and (clamp := _clamp(op)):
-            steps.append(_step("max" if op.largest else "min", clamp[1]))
+            steps.append(_step("max" if op.largest else "min", _amount(clamp[1]).reshape(-1)[clamp[2]]))
         else:  # the op only selects, so it can select from the core instead
             so_far = Peeled(core, tuple(steps))
             if isinstance(op, ops.Gather):
@@ -131,13 +97,22 @@ def peel(x: Op) -> Peeled | None:
     return Peeled(core, tuple(steps))
 
 
+def _amount(x: Op) -> Numbers:
+    """A constant. An irrational one has so many digits that no ball around it can tell it from its true value."""
+    if not x.is_curved:
+        return constant(x)[..., 0]
+    from isingc.ir.true_values import ALL_DIGITS, approximate
+
+    return approximate(x, ALL_DIGITS)[..., 0]
+
+
 def _step(kind: str, amount: Numbers) -> Step:
     is_same = amount.data.size and (amount.data == amount.data.flat[0]).all()
     return Step(kind, (amount.moved(lambda data: data.flat[0]) if is_same else amount).fractions())
 
 
-def _clamp(op: ops.Extreme) -> tuple[Op, Numbers] | None:
-    """The unknown and the limit of each of its elements, if the op is `maximum` or `minimum` with a constant."""
+def _clamp(op: ops.Extreme) -> tuple[Op, Op, Array] | None:
+    """The unknown, the constant and its flat element for each result, if the op is `maximum` or `minimum` of such."""
     pairs = op.operands[0]
     if not isinstance(pairs, ops.Gather) or len(pairs.operands) != 2 or pairs.shape[-1] != 2:
         return None
@@ -146,7 +121,7 @@ def _clamp(op: ops.Extreme) -> tuple[Op, Numbers] | None:
         unknown, limit, picks = pairs.operands[side], pairs.operands[1 - side], places[..., 1 - side]
         is_whole = np.array_equal(places[..., side], positions(unknown.shape))
         if unknown.is_inexact and limit.is_constant and is_whole and ((picks >= 0) & (picks < limit.size)).all():
-            return unknown, constant(limit).reshape(-1)[picks]
+            return unknown, limit, picks
     return None
 
 

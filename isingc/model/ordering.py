@@ -9,7 +9,7 @@ import numpy as np
 from isingc.errors import LimitError, ModelError
 from isingc.ir import ops
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.op import Op, bounds, constant, positions
+from isingc.ir.op import Op, bounds, check_shape, constant, positions
 from isingc.limits import MAX_LEVELS
 from isingc.model.arithmetic import (
     add,
@@ -42,11 +42,39 @@ def compare(a: Op, relation: str, b: Op) -> Op:
         cores = common_core([a, b])
         if cores:
             return compare(cores[0], relation, cores[1])
-        # Peeling prefers the left operand, and an unknown must be peeled rather than a constant.
-        peeled = peel(difference)
-        if peeled and (difference.is_constant or not peeled.core.is_constant):
+        if peeled := peel(difference):
             return _compare_peeled(peeled, relation)
+        if margin := _tolerance(difference):
+            return _compare_within(difference, relation, margin)
     return _compare_scores(a, relation, b) or ops.Compare((difference,), shape, here(), relation)
+
+
+def _tolerance(x: Op) -> Op | None:
+    """How far apart equal values can seem, where irrational constants stand in `x` as decimals."""
+    if not x.is_curved or x.is_inexact or x.is_constant:
+        return None
+    from isingc.ir.true_values import tolerance  # it loads Arb, which most programs never need
+
+    margin = tolerance(x)
+    return const(margin) if margin.data.any() else None
+
+
+def _lifted(x: Op) -> Op:
+    """A value that reaches every number which the true value of `x` reaches."""
+    margin = _tolerance(x)
+    return add(x, margin) if margin else x
+
+
+def _compare_within(difference: Op, relation: str, margin: Op) -> Op:
+    def reaches_zero(x: Op) -> Op:
+        return ops.Compare((add(x, margin),), x.shape, here(), ">=")
+
+    if relation == ">=":
+        return reaches_zero(difference)
+    if relation == ">":
+        return ops.Compare((subtract(difference, margin),), difference.shape, here(), ">")
+    equal = extreme(paired(reaches_zero(difference), reaches_zero(negate(difference))), largest=False)
+    return equal if relation == "==" else compare_with_zero(equal, "==")
 
 
 def _compare_scores(a: Op, relation: str, b: Op) -> Op | None:
@@ -76,8 +104,10 @@ def compare_with_zero(x: Op, relation: str) -> Op:
 
 def _compare_peeled(peeled: Peeled, relation: str) -> Op:
     def passes(strict: bool) -> Op:
-        cut = peeled.cuts(np.array([Fraction(0)], object), strict)[..., 0]
-        return compare(rising_core(peeled), ">=", const(cut))
+        core, cut = rising_core(peeled), const(peeled.cuts(np.array([Fraction(0)], object), strict)[..., 0])
+        if not core.is_curved:
+            return compare(core, ">=", cut)
+        return ops.Compare((subtract(core, cut),), core.shape, here(), ">=")  # the cut allows for the core's drift
 
     if relation in (">=", ">"):
         return passes(relation == ">")
@@ -90,7 +120,7 @@ def rank(x: Op, cuts: Array) -> Op:
     peeled = peel(x)
     if peeled:
         return ops.Rank((rising_core(peeled),), x.shape, here(), peeled.cuts(cuts, strict=False))
-    return ops.Rank((x,), x.shape, here(), Numbers.of(cuts))
+    return ops.Rank((_lifted(x),), x.shape, here(), Numbers.of(cuts))
 
 
 def nearest_level(x: Op, lo: int, hi: int, levels: int) -> Op:
@@ -114,7 +144,7 @@ def floor(x: Op) -> Op:
             # One more cut at each end covers the rounding in the estimate.
             lo, hi = math.floor(estimate.min()) - 1, math.floor(estimate.max()) + 1
             return add(rank(x, np.array([Fraction(cut) for cut in range(lo + 1, hi + 1)], object)), const(lo))
-    return ops.Floor((x,), x.shape, here())
+    return ops.Floor((_lifted(x),), x.shape, here())
 
 
 def quantize(x: Op, step: Op) -> Op:
@@ -126,7 +156,7 @@ def quantize(x: Op, step: Op) -> Op:
 
 def remainder(x: Op, modulus: Op) -> Op:
     quotient = divide(x, modulus)
-    if x.is_curved:
+    if quotient.is_curved:
         return subtract(x, multiply(floor(quotient), modulus))
     signs = np.where(constant(modulus).data[..., 0] > 0, 1, -1)
     if (signs > 0).all():
@@ -148,12 +178,15 @@ def arg_extreme(x: Op, largest: bool) -> Op:
 
 
 def _wins(x: Op) -> Op | None:
-    """How many others of its row each element beats, if pairs can be compared in fewer digits than all at once."""
+    """How many others of its row each element beats, if pairs need a tolerance, or fewer digits than the row."""
     count = x.shape[-1]
-    if not 1 < count <= _MAX_RIVALS or not scaled_core(x):
+    is_approximate = count > 1 and _tolerance(x) is not None
+    if not (is_approximate or (1 < count <= _MAX_RIVALS and scaled_core(x))):
         return None
+    check_shape((count * count // 2, count))
     first, second = np.triu_indices(count, 1)
-    lead = shortened(subtract(*(gather((x,), positions(x.shape)[..., side]) for side in (first, second))), strict=False)
+    gap = subtract(*(gather((x,), positions(x.shape)[..., side]) for side in (first, second)))
+    lead = _lifted(gap) if is_approximate else shortened(gap, strict=False)
     if lead is None:
         return None
     credit = (first[:, None] == np.arange(count)) * 1 - (second[:, None] == np.arange(count))
