@@ -14,10 +14,11 @@ TABLE = [[1.5, -2, 3000], [4, 0.1, 6]]
 
 @pytest.fixture
 def load(tmp_path):
-    def loaded(name, content=None, key=None):
+    def loaded(name, content=None, key=None, **options):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        (tmp_path / "m.qnn").write_text(f"output y = load({name!r}, {key!r})", encoding="utf-8")
+        keywords = "".join(f", {option}={value!r}" for option, value in options.items())
+        (tmp_path / "m.qnn").write_text(f"output y = load({name!r}, {key!r}{keywords})", encoding="utf-8")
         return np.asarray(ic.load(tmp_path / "m.qnn").evaluate({})["y"]).tolist()
 
     return loaded
@@ -70,6 +71,90 @@ def test_csv_as_people_save_it(text, load):
 def test_csv_vectors_and_columns(load):
     assert load("a.csv", "w\n1\n2\n") == load("a.csv", "1,2\n") == [1, 2]
     assert load("a.csv", "name,Größe,note\nx,1,\ny,2,fine\n", "größe") == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("item,w\n# 2 pencil,4\nrope,6\ntent,3\n", [4, 6, 3]),
+        ("item,w\n#2 pencil,4\n# bought in May, 2024, twice\nNA,6\ntent,3\n", [4, 6, 3]),
+        ("# made on May 3, 2024\nitem,w\nrope,6\n,\ntent,3\n,\n", [6, 3]),
+        ("a,b\n# 7,8\n# note, 3\n1,2\n5,1\n", [[1, 2], [5, 1]]),
+        ("u,v\n0,1\n", [[0, 1]]),
+        ("a,b\n0,0\n0,1\n1,0\n1,1\n", [[0, 0], [0, 1], [1, 0], [1, 1]]),
+        ("w\n1\n2\n3\n\n\n", [1, 2, 3]),
+        ("10\n20\n30", [10, 20, 30]),
+        ("item,w,v\na,10,60\nb,20,100\nc,30,120\n", [[10, 60], [20, 100], [30, 120]]),
+        ("w\r\r\n4\r\r\n7\r\r\n", [4, 7]),
+        (",2021,2022\nrope,6,7\n", [[6, 7]]),
+        ("sep=;\nw\n1,5\n2,5\n", [1.5, 2.5]),
+        ("1.5e+00  2\n3 4\n", [[1.5, 2], [3, 4]]),
+        (f"{2**70 + 1},1\n", [2**70 + 1, 1]),
+    ],
+)
+def test_no_row_of_a_clear_table_is_lost(text, values, load):
+    assert load("a.csv", text) == values
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "readings"),
+    [
+        (
+            "0,1,2\n5,7,9\n2,4,6\n",
+            1,
+            {"header=True": [[5, 7, 9], [2, 4, 6]], "header=False": [[0, 1, 2], [5, 7, 9], [2, 4, 6]]},
+        ),
+        ("0\n5\n7\n", 1, {"header=True": [5, 7], "header=False": [0, 5, 7]}),
+        ("item,2021\nrope,6\ntent,3\n", 1, {"header=True": [6, 3], "header=False": [2021, 6, 3]}),
+        ('w\n4.0\n""\n6.0\n', 3, {"gaps=True": [4, 6]}),
+        ('w\n4.0\n6.0\n""\n', 4, {"gaps=True": [4, 6]}),
+        ("w\n4\n\n6\n", 3, {"gaps=True": [4, 6]}),
+        ("a,b\n,\n1,2\n3,4\n", 2, {"gaps=True": [[1, 2], [3, 4]]}),
+        ("item;w\ntent;4\nrope;6\nSumme;10\n", 4, {"footer=1": [4, 6], "footer=0": [4, 6, 10]}),
+        ("item,w\ntent,4\nrope,6\n,10\n", 4, {"footer=1": [4, 6], "footer=0": [4, 6, 10]}),
+        ("item,w\ntent,4\n,4\n", 3, {"footer=1": [4], "footer=0": [4, 4]}),
+        ("item,w\n合計,3\ntent,1\nrope,2\n", 2, {"footer=0": [3, 1, 2]}),
+        ("item,w\na,10.33\nb,20.33\nc,30.33\nTotaal,61.00\n", 5, {"footer=1": [10.33, 20.33, 30.33]}),
+        ("item,w,p\na,1,2\nb,2,3\nc,4,4\nYhteensä,7,3\n", 5, {"footer=1": [[1, 2], [2, 3], [4, 4]]}),
+        ("w\n4\n6\n10\n", 4, {"footer=1": [4, 6], "footer=0": [4, 6, 10]}),
+        ("1,200\n3,400\n", 1, {'sep=","': [[1, 200], [3, 400]], 'thousands=","': [1200, 3400]}),
+        ("1 200\n3 400\n", 1, {'sep=" "': [[1, 200], [3, 400]], 'thousands=" "': [1200, 3400]}),
+        ("1,05\n3,4\n", 1, {'sep=","': [[1, 5], [3, 4]], 'decimal=","': [1.05, 3.4]}),
+        ("w\n1,5\n2,5\n", 1, {'decimal=","': [1.5, 2.5]}),
+        ("1.234;5\n", 1, {'decimal="."': [1.234, 5], 'thousands="."': [1234, 5]}),
+        ("Stock\nw\n4\n7\n", 2, {"skip=1": [4, 7]}),
+        ("id,w\nA1,4\n17,6\n", 2, {"index=True": [4, 6]}),
+    ],
+)
+def test_an_ambiguous_table_names_the_options_that_settle_it(text, line, readings, load):
+    with pytest.raises(ic.InputError, match=rf"a\.csv:{line}: ") as refusal:
+        load("a.csv", text)
+    for option, values in readings.items():
+        assert option in refusal.value.hint
+        assert load("a.csv", **eval(f"dict({option})")) == values
+
+
+def test_a_total_is_noticed_whichever_column_is_loaded(load):
+    with pytest.raises(ic.InputError, match="sum of the other rows"):
+        load("a.csv", "w,item,v\n4,tent,1\n6,rope,2\n10,Итого,3\n", "v")
+
+
+def test_options_of_load(load):
+    assert load("a.csv", "item,w\n# rope,6\ntent,3\n", comments=True) == [3]
+    assert (load("a.csv", "0,1\n", ndim=2), load("a.csv", "u,v\n0,1\n", ndim=1)) == ([[0, 1]], [0, 1])
+    assert load("a.csv", "0,1\n5,7\n2,4\n", "1") == [7, 4]
+    for options, message in ({"heder": 1}, "no option `heder`"), ({"skip": -1}, "lines"), ({"header": "no"}, "True"):
+        with pytest.raises(ic.InputError, match=message):
+            load("a.csv", **options)
+    with pytest.raises(ic.InputError, match="an option for tables"):
+        load("a.json", "[1]", header=True)
+
+
+def test_a_loop_over_a_table_of_one_edge(tmp_path):
+    (tmp_path / "edges.csv").write_text("u,v\n0,1\n")
+    text = 'var x: bit[2]\nfor u, v in load("edges.csv") { require x[u] != x[v] }'
+    model = ic.parse(text, file=tmp_path / "m.qnn")
+    assert [model.evaluate({"x": [1, other]}).feasible for other in (0, 1)] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -11,20 +11,22 @@ import numpy as np
 
 from isingc.errors import InputError, IsingcError
 from isingc.files import PathLike, note_input, read_json
-from isingc.formats.data.table import read_csv
+from isingc.formats.data.table import read_table
 from isingc.ir.numbers import Array
 from isingc.ir.op import check_shape
 from isingc.model.expr import Expr, as_op
 
 
 def load_array(path: PathLike, key: str | None = None, **options: Any) -> Expr:
-    """The array in a file. `key` names one of several arrays, or a column of a table."""
+    """The array in a file. `key` names one of several arrays, or a column of a table, and `options` its layout."""
     file = Path(path)
     reader = _READERS.get(file.suffix.lower())
     if reader is None:
         raise InputError(f"cannot load {file}: unknown kind of file", hint=f"save it as one of {', '.join(_READERS)}")
+    if options and reader is not read_table:
+        raise InputError(f"`{next(iter(options))}` is an option for tables, and {file.name} is not one")
     note_input(file)
-    data = reader(file, key)
+    data = reader(file, key, **options)
     try:
         array = Expr(as_op(data))
     except IsingcError as error:
@@ -109,10 +111,12 @@ def _read_json_array(path: Path, key: str | None) -> Any:
     return data
 
 
-_READERS: dict[str, Callable[[Path, str | None], Any]] = {
+_READERS: dict[str, Callable[..., Any]] = {
     ".npy": _read_npy,
     ".npz": _read_npz,
     ".safetensors": _read_safetensors,
     ".json": _read_json_array,
-    ".csv": read_csv,
+    ".csv": read_table,
+    ".tsv": read_table,
+    ".txt": read_table,
 }

@@ -1,7 +1,5 @@
 """Samples in files, as solvers and people save them."""
 
-import csv
-import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,14 +9,14 @@ import dimod
 import numpy as np
 
 from isingc.errors import InputError, Location
-from isingc.files import read_json, read_text
+from isingc.files import read_json
 from isingc.formats.data.arrays import load_array
+from isingc.formats.data.sheet import Row, Sheet, is_number
 from isingc.formats.exports.qubo import lp_names
 from isingc.ir.numbers import Array
 
 # A MIP solver gives its bits as floats, within its tolerance for integers.
 _TOLERANCE = 1e-5
-_WORDS = {"true": "1", "false": "0"}
 
 
 def read_samples(path: str, labels: Sequence[str]) -> Any:
@@ -53,8 +51,11 @@ class _Names:
         self._labels = labels
         self._spellings = [list(map(_plain, labels)), lp_names(labels), list(map(str, range(len(labels))))]
 
-    def is_label(self, cell: str) -> bool:
-        return bool(self._labels) and _plain(cell) in (self._spellings[0][0], self._spellings[1][0])
+    def is_header(self, cells: Sequence[str]) -> bool:
+        """Whether a row names the first bit. Names that are numbers tell only if they cannot be a sample's values."""
+        names = set(map(_plain, cells))
+        words = {spelling[0] for spelling in self._spellings if spelling} - {"0", "1", "-1"}
+        return bool(words & names) or {"0", "1", "2"} <= names
 
     def columns(self, given: Sequence[Any], place: Location) -> list[int]:
         names = list(map(_plain, given))
@@ -90,45 +91,31 @@ def _from_json(path: str, labels: Sequence[str]) -> Any:
 
 def _from_text(path: str, labels: Sequence[str]) -> Any:
     """A table with a row of names, below any titles; or bare rows, whose bits need nothing between them."""
-    lines, names = read_text(path).split("\n"), _Names(labels)
-
-    def place(number: int) -> Location:
-        return Location(path, number + 1, text=lines[number])
-
-    def table(delimiter: str, start: int = 0) -> list[tuple[int, list[str]]]:
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-        try:
-            return [(start + reader.line_num - 1, cells) for cells in reader if "".join(cells).strip()]
-        except csv.Error as error:
-            raise InputError(f"this is not a table: {error}", place(start + reader.line_num - 1)) from None
-
-    def values(number: int, cells: Sequence[str]) -> Array:
-        if len(cells) != len(labels):
-            raise InputError(
-                f"this row has {len(cells):,} values, and the model has {len(labels):,} bits", place(number)
-            )
-        try:
-            if isinstance(cells, str) and cells.isascii() and cells.isdigit():
-                return np.frombuffer(cells.encode(), np.int8) - ord("0")
-            return np.fromiter(map(_value, cells), float)
-        except ValueError as error:
-            raise InputError(f"a value here is not a number ({error})", place(number)) from None
-
-    last = next((line for line in reversed(lines) if re.search("[01]", line)), "")
-    rows = table(next((mark for mark in ";\t," if mark in last.strip()), " "))
-    for k, (number, header) in enumerate(rows):
-        if any(map(names.is_label, header)) and not all(_plain(cell) in ("0", "1", "-1") for cell in header):
-            columns = names.columns(header, place(number))
-            return [values(at, [cells[c] for c in columns if c < len(cells)]) for at, cells in rows[k + 1 :]]
-    bare = [(number, [cell for cell in cells if cell.strip()]) for number, cells in rows]
-    return [values(at, cells[0].strip() if len(cells) == 1 < len(labels) else cells) for at, cells in bare]
+    sheet, names = Sheet(path), _Names(labels)
+    rows = [row for row in sheet.rows if any(row.cells)]
+    for k, row in enumerate(rows):
+        if names.is_header(row.cells):
+            columns = names.columns(row.cells, sheet.place(row))
+            for sample in rows[k + 1 :]:
+                if not max(columns) < len(sample.cells) <= len(row.cells):
+                    problem = f"this row has {len(sample.cells):,} cells, and the row of names has {len(row.cells):,}"
+                    raise sheet.error(sample, problem)
+            return sheet.read_numbers(rows[k + 1 :], columns)
+        if len(row.cells) >= len(labels) and all(map(is_number, row.cells)):  # a sample, so no header follows
+            break
+    bare = [Row(row.line, [*filter(None, row.cells)]) for row in rows]
+    if len(labels) > 1 and all(len(cells) == 1 and cells[0].isascii() and cells[0].isdigit() for _, cells in bare):
+        for row in bare:
+            _check_width(sheet, row, len(row.cells[0]), len(labels))
+        return [np.frombuffer(row.cells[0].encode(), np.int8) - ord("0") for row in bare]
+    for row in bare:
+        _check_width(sheet, row, len(row.cells), len(labels))
+    return sheet.read_numbers(bare, range(len(labels)))
 
 
-def _value(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return float(_WORDS.get(cell.strip().lower(), cell.replace("\N{MINUS SIGN}", "-")))
+def _check_width(sheet: Sheet, row: Row, count: int, bits: int) -> None:
+    if count != bits:
+        raise sheet.error(row, f"this row has {count:,} values, and the model has {bits:,} bits")
 
 
 _READERS: dict[str, Callable[[str, Sequence[str]], Any]] = {

@@ -1,129 +1,245 @@
-"""Tables of numbers, as spreadsheets, NumPy and pandas write them to `.csv`."""
+"""Tables of numbers, as spreadsheets, NumPy and pandas write them.
 
-import csv
-import io
+No row is dropped, added or shifted by a guess. Where a file can be read in two ways, the error names the option of
+`load` that settles it.
+"""
+
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from isingc.errors import InputError, Location
-from isingc.files import read_text
-from isingc.ir.op import check_shape
+from isingc.errors import InputError
+from isingc.formats.data.sheet import Row, Sheet, is_number
+from isingc.formats.data.totals import find_named_total, find_summed_total
+from isingc.ir.numbers import Array
 
-_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
-_MAYBE_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _MISSING = {"na", "n/a", "nan", "null", "none", "inf", "infinity"}
-_TRUTHS = {"true": 1, "false": 0}
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum:?", re.IGNORECASE)
-_MAX_DIGITS = 4_000
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "sep": (",", ";", "\t", " ", "|"),
+    "decimal": (".", ","),
+    "thousands": (",", ".", " ", "'"),
+    "ndim": (1, 2),
+}
 
 
 @dataclass(frozen=True)
-class Row:
-    line: int
-    cells: list[str]
+class Options:
+    """Those of `load`. None leaves the matter to the file, where the file leaves no doubt."""
+
+    header: bool | None = None  # the first row names the columns
+    index: bool | None = None  # the first column names the rows
+    skip: int | None = None  # lines above the table
+    footer: int | None = None  # lines beneath it
+    gaps: bool | None = None  # blank rows between the numbers are only spacing
+    comments: bool | None = None  # every line that begins with `#` is a comment
+    sep: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    ndim: int | None = None
 
 
-class Sheet:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._lines = read_text(path).split("\n")
-        # A comment keeps its line, so that line numbers stay true.
-        kept = ["" if re.match(r"#(\s|$)", line) else line for line in self._lines]
-        last = next((line for line in reversed(kept) if re.search("[0-9]", line)), "")
-        unquoted = re.sub('"[^"]*"', "", last).strip()
-        self._delimiter = ";" if ";" in unquoted else "\t" if re.search(r"[^,\s] *\t *[^,]", unquoted) else ","
-        reader = csv.reader(io.StringIO("\n".join(kept)), delimiter=self._delimiter, skipinitialspace=True, strict=True)
-        try:
-            rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise self._error(reader.line_num, f"this is not CSV: {error}") from None
-        self.rows = [row for row in rows if any(row.cells)]
-        self._drop_empty_columns()
-        self.header = self._take_header()
-        for row in self.rows[1:]:
-            if _TOTAL.fullmatch(row.cells[0]):
-                problem = "this looks like a row of totals, which would be read as one more item"
-                raise self._error(row.line, problem, "delete the row or, if it is an item, give it another name")
+def read_table(path: Path, key: str | None, **given: Any) -> Array:
+    """The table, or its column named `key`."""
+    options = _check_options(given)
+    table = _Table(path, key, options)
+    values = table.read_values(key)
+    is_vector = values.shape[1] == 1 or (len(values) == 1 and (not table.header or options.ndim == 1))
+    if options.ndim == 1 and not is_vector:
+        raise InputError(f"{path} holds a table of shape {list(values.shape)}, so it cannot have `ndim=1`")
+    return values.ravel() if is_vector and options.ndim != 2 else values
 
-    def _error(self, line: int, problem: str, hint: str | None = None) -> InputError:
-        return InputError(problem, Location(str(self._path), line, text=self._lines[line - 1]), hint)
 
-    def _drop_empty_columns(self) -> None:
-        """Those at the edges, which are the margins of the sheet."""
-        left = min((next(i for i, cell in enumerate(row.cells) if cell) for row in self.rows), default=0)
-        right = max((next(i for i in range(len(row.cells), 0, -1) if row.cells[i - 1]) for row in self.rows), default=0)
-        for row in self.rows:
-            row.cells[:] = row.cells[left:right]
+def _check_options(given: dict[str, Any]) -> Options:
+    names = [each.name for each in fields(Options)]
+    given = given | ({"sep": "\t"} if given.get("sep") in ("tab", r"\t") else {})
+    for name, value in given.items():
+        if name not in names:
+            raise InputError(f"`load` has no option `{name}`", hint=f"its options are: {', '.join(names)}")
+        choices = _CHOICES.get(name, (0, 1))
+        is_count = name in ("skip", "footer")
+        if not isinstance(value, int | str) or not (
+            isinstance(value, int) and value >= 0 if is_count else value in choices
+        ):
+            listed = " or ".join(map(repr, choices)) if name in _CHOICES else "True or False"
+            raise InputError(f"`{name}` must be {'a number of lines' if is_count else listed}")
+    if "decimal" in given and given["decimal"] == given.get("thousands"):
+        raise InputError("`decimal` and `thousands` must be different marks")
+    return Options(**given)
 
-    def _take_header(self) -> list[str] | None:
-        """Removes the titles and the column names above the numbers."""
-        start = 0
-        while start < len(self.rows) and _is_words(self.rows[start]):
+
+class _Table:
+    """Which rows of a sheet are its titles, its header and its items, and which column names the items."""
+
+    def __init__(self, path: Path, key: str | None, options: Options) -> None:
+        self._options = options
+        self._sheet = Sheet(
+            path,
+            sep=options.sep,
+            decimal=options.decimal,
+            thousands=options.thousands,
+            comments=options.comments,
+            skip=options.skip or 0,
+            footer=options.footer or 0,
+        )
+        filled = _without_margins([row for row in self._sheet.rows if any(row.cells)])
+        self.header, self.items = self._split_header(self._without_remarks(filled), key)
+        self._width = len(self.items[0].cells)
+        self._check_widths()
+        self._names = next((k for k in range(self._width) if self._holds_names(k)), None)
+        has_index = (self._names == 0 and (self.header or options.header is not None)) or (
+            self.header and not self.header.cells[0]
+        )
+        self._columns = range(bool(has_index if options.index is None else options.index), self._width)
+        self._check_gaps()
+        self._check_separator()
+
+    def _without_remarks(self, rows: list[Row]) -> list[Row]:
+        """The sheet keeps a `# ` line that holds a number. It is an item only in a table whose rows have names."""
+        plain = [row for row in rows if not re.match(r"#(\s|$)", self._sheet.lines[row.line - 1])]
+        if self._options.comments is not None or len(plain) == len(rows) or not plain:
+            return rows
+        first, last, kept = plain[0], plain[-1], {row.line for row in plain}
+        width = 0 if is_number(last.cells[0]) else len(last.cells)
+        is_headed = _is_words(first) or self._options.header
+        return [r for r in rows if r.line in kept or (len(r.cells) == width and (r.line > first.line or not is_headed))]
+
+    def _split_header(self, rows: list[Row], key: str | None) -> tuple[Row | None, list[Row]]:
+        stated = self._options.header
+        start, width = 0, len(rows[-1].cells) if rows else 0
+        while width > 1 and start < len(rows) - 1 and stated != 0 and _is_title(rows[start]):
             start += 1
-        if start == len(self.rows):
-            raise InputError(f"cannot load {self._path}: it holds no numbers")
-        above, self.rows = self.rows[:start], self.rows[start:]
-        width = len(self.rows[0].cells)
         # One word over `1,5` may be a title over two columns, or the name of one column with decimal commas.
-        is_ambiguous = self._delimiter == "," and width == 2 and bool(above) and len(above[-1].cells) == 1
-        while len(above) > is_ambiguous and width > 1 and not any(above[0].cells[1:]):
-            del above[0]
-        if len(above) > 1:
-            raise self._error(above[1].line, "this is a second row of words", "keep one row of column names")
-        if not above and self.rows[0].cells == ["", *map(str, range(width - 1))]:  # pandas numbers its columns
-            above, self.rows = self.rows[:1], self.rows[1:]
-        for row in (*above, *self.rows):
-            if len(row.cells) != width:
-                problem = f"this row has {len(row.cells)} cells, but the first row of numbers has {width}"
-                raise self._error(row.line, problem, "with decimal commas, put `;` between cells")
-        return above[0].cells if above else None
+        if start and width == 2 and self._sheet.sep == "," and not self._options.sep:
+            start -= len(rows[start - 1].cells) == 1 and not _is_words(rows[start])
+        rows = rows[start:]
+        has_header = bool(rows) and (self._is_header(rows, key) if stated is None else stated)
+        header, items = (rows[0], rows[1:]) if has_header else (None, rows)
+        if not items:
+            raise InputError(f"cannot load {self._sheet.path}: it holds no numbers")
+        if header and stated is None and _is_words(items[0]):
+            hint = "keep one row of column names, or leave out the first lines with `skip=1`"
+            raise self._sheet.error(items[0], "this row holds no number: it is a second row of words", hint)
+        return header, items
 
-    def column(self, name: str) -> int:
-        names = [_folded(cell) for cell in self.header or []]
+    def _is_header(self, rows: list[Row], key: str | None) -> bool:
+        first, *others = rows[0].cells
+        if _is_words(rows[0]) or (key is not None and _folded(key) in map(_folded, rows[0].cells)):
+            return True
+        if len(rows) == 1:
+            return False
+        if not first and (_count_up(others) or all(_is_word(row.cells[0]) for row in rows[1:])):
+            return True  # pandas leaves the corner above its index empty
+        if _count_up(rows[0].cells):
+            problem = "this row is ambiguous: it may be data, or the column numbers that pandas writes as a header"
+        elif any(map(_is_word, rows[0].cells)):
+            problem = "this row is ambiguous: it holds both words and numbers, so it may be a header or an item"
+        else:
+            return False
+        hint = "give `load` the option `header=True` or `header=False`; `skip=1` leaves out a line"
+        raise self._sheet.error(rows[0], problem, hint)
+
+    def _check_widths(self) -> None:
+        for row in filter(None, (self.header, *self.items)):
+            if len(row.cells) != self._width:
+                problem = f"this row has {len(row.cells)} cells, but the first row of numbers has {self._width}"
+                hint = (
+                    'for decimal commas, give `load` the option `decimal=","`, and for grouped digits `thousands=","`;'
+                    " `skip=1` and `footer=1` leave out a line above or beneath the table"
+                )
+                raise self._sheet.error(row, problem, hint)
+
+    def _holds_names(self, column: int) -> bool:
+        has_numbers = any(is_number(row.cells[column]) for row in self.items)
+        return not has_numbers and any(_is_word(row.cells[column]) for row in self.items)
+
+    def _check_gaps(self) -> None:
+        """A writer gives a row of missing values all its cells. Among named items, it would have its name too."""
+        if self._options.gaps or self._names is not None:
+            return
+        sheet, top = self._sheet, self.header or self.items[0]
+        blanks = [row for row in sheet.rows if not any(row.cells)]
+        missing = [row for row in blanks if sheet.lines[row.line - 1].strip() == '""']  # pandas, for one column
+        inner = {row.line: row for row in blanks if top.line < row.line < self.items[-1].line}
+        if inner:
+            ends = pairwise(row.line for row in sheet.rows if row.line >= top.line and any(row.cells))
+            gaps = [[inner[k] for k in range(above + 1, below) if k in inner] for above, below in ends]
+            is_double_spaced = len(gaps) > 1 and all(gaps)
+            for gap in () if is_double_spaced else filter(None, gaps):
+                missing += gap[:1] if all(len(row.cells) >= self._width for row in gap) else []
+        if missing:
+            problem = "this row is empty: if a value is missing here, the later ones would shift up"
+            raise sheet.error(min(missing), problem, "fill it in or, if it is only spacing, give `load` `gaps=True`")
+
+    def _check_separator(self) -> None:
+        """With no header to count the columns, `1,200` may be one number or two."""
+        sheet = self._sheet
+        if self.header or self._options.sep or self._width == 1 or sheet.sep not in ", ":
+            return
+        grouped = re.compile(rf"[+-]?[1-9][0-9]{{0,2}}({sheet.sep}[0-9]{{3}})+(\.[0-9]+)?")
+        lines = [sheet.lines[row.line - 1].strip() for row in self.items]
+        if all(map(grouped.fullmatch, lines)):
+            option = f'`thousands="{sheet.sep}"`'
+        elif all(re.fullmatch(r"[+-]?[0-9]+,[0-9]+", line) for line in lines) and re.search(",0[0-9]", " ".join(lines)):
+            option = '`decimal=","`'
+        else:
+            return
+        problem = f"this row is ambiguous: it may be {self._width} cells, or one number"
+        raise sheet.error(self.items[0], problem, f'give `load` the option `sep="{sheet.sep}"` or {option}')
+
+    def _find_column(self, name: str) -> int:
+        cells = self.header.cells if self.header else []
+        names = list(map(_folded, cells))
         if names.count(_folded(name)) != 1:
-            hint = f"its columns are: {', '.join(self.header[:20])}" if self.header else "it has no row of names"
+            hint = f"its columns are: {', '.join(cells[:20])}" if cells else "it has no row of names"
             amount = "more than one" if _folded(name) in names else "no"
-            raise InputError(f"{self._path} has {amount} column {name!r}", hint=hint)
+            raise InputError(f"{self._sheet.path} has {amount} column {name!r}", hint=hint)
         return names.index(_folded(name))
 
-    def number_columns(self) -> range:
-        """All but a first column of row names."""
-        if not self.header:
-            return range(len(self.rows[0].cells))
-        has_names = not self.header[0] or all(_is_word(row.cells[0]) for row in self.rows)
-        return range(has_names, len(self.header))
+    def read_values(self, key: str | None) -> Array:
+        columns = self._columns if key is None else [self._find_column(key)]
+        self._refuse_total(find_named_total(self.items, self._names) if self._options.footer != 0 else None)
+        try:
+            values = self._sheet.read_numbers(self.items, columns)
+        except InputError as error:
+            if key is None and self._width > 1 and "not a number" in error.message:
+                error.hint = (
+                    error.hint or '`load(path, "name")` reads one column, and `index=True` leaves out the first'
+                )
+            raise
+        if self._options.footer is None:
+            every = values if key is None else self._read_all_numbers(values)
+            self._refuse_total(find_summed_total(self.items, every, self._names is not None))
+        return values
 
-    def numbers(self, columns: range) -> list[list[Any]]:
-        check_shape((len(self.rows), len(columns)))
-        marks = self._decimal_marks()
-        return [[self._number(row, column, marks) for column in columns] for row in self.rows]
+    def _read_all_numbers(self, loaded: Array) -> Array:
+        """So that every column of one file gets the same verdict on its last row."""
+        ends = self.items[0].cells, self.items[-1].cells
+        columns = [k for k in self._columns if all(is_number(cells[k]) for cells in ends)]
+        try:
+            return self._sheet.read_numbers(self.items, columns) if columns else loaded
+        except InputError:
+            return loaded
 
-    def _decimal_marks(self) -> set[str]:
-        """The marks that are seen where they cannot be grouping thousands."""
-        if self._delimiter == ",":
-            return {"."}
-        cells = [cell for row in self.rows for cell in row.cells if _NUMBER.fullmatch(cell.replace(",", "."))]
-        marks = {mark for cell in cells for mark in ".," if mark in cell and not _MAYBE_GROUPED.fullmatch(cell)}
-        return marks or ({"."} if self._delimiter == "\t" else set())
+    def _refuse_total(self, found: tuple[Row, str] | None) -> None:
+        if found:
+            row, reason = found
+            remedy = "give `load` the option `footer=1` to leave it out" if row is self.items[-1] else "delete the row"
+            problem = f"this looks like a row of totals, which would be read as one more item: {reason}"
+            raise self._sheet.error(row, problem, f"{remedy}; if it is an item, give `footer=0`")
 
-    def _number(self, row: Row, column: int, marks: set[str]) -> int | float:
-        cell = row.cells[column]
-        text = cell.replace("\N{MINUS SIGN}", "-")
-        if _MAYBE_GROUPED.fullmatch(text) and marks != {text[-4]}:
-            problem = f"`{cell}` is ambiguous: its mark may set off decimals or thousands"
-            raise self._error(row.line, problem, "save with commas between cells, and no thousands separators")
-        if "," in marks:
-            text = text.replace(",", ".")
-        if _NUMBER.fullmatch(text) and len(text) < _MAX_DIGITS:
-            return int(text) if text.lstrip("+-").isdigit() else float(text)
-        if text.lower() in _TRUTHS:
-            return _TRUTHS[text.lower()]
-        problem = f"holds {cell[:40]!r}, which is not a number" if cell else "is empty"
-        hint = 'write plain numbers, with `,` or `;` between them; `load(path, "name")` reads just one column'
-        raise self._error(row.line, f"column {column + 1} {problem}", hint)
+
+def _without_margins(rows: list[Row]) -> list[Row]:
+    """Without the empty columns at either edge."""
+    left = min((next(k for k, cell in enumerate(row.cells) if cell) for row in rows), default=0)
+    right = max((next(k for k in range(len(row.cells), 0, -1) if row.cells[k - 1]) for row in rows), default=0)
+    return [Row(row.line, row.cells[left:right]) if left or len(row.cells) > right else row for row in rows]
+
+
+def _count_up(cells: list[str]) -> bool:
+    return bool(cells) and all(cell == str(k) for k, cell in enumerate(cells))
 
 
 def _folded(name: str) -> str:
@@ -131,18 +247,15 @@ def _folded(name: str) -> str:
 
 
 def _is_word(cell: str) -> bool:
-    """Not a number, nor a missing, mistyped or formatted one."""
+    """Not a number, nor a missing, mistyped or formatted one, nor a spreadsheet's error such as `#DIV/0!`."""
     first = next((character for character in cell if character.isalnum()), "")
-    return first.isalpha() and cell[0] != "#" and cell.lower() not in _MISSING and cell.lower() not in _TRUTHS
+    is_error = re.fullmatch(r"#[A-Z/0]+[!?]?", cell)
+    return first.isalpha() and not is_error and cell.lower() not in _MISSING and not is_number(cell)
 
 
 def _is_words(row: Row) -> bool:
-    return any(map(_is_word, row.cells)) and all(_is_word(cell) or cell in ("", "#") for cell in row.cells)
+    return any(map(_is_word, row.cells)) and all(_is_word(cell) or cell in ("", "#", "%") for cell in row.cells)
 
 
-def read_csv(path: Path, key: str | None) -> list[Any]:
-    """The table, or its column named `key`. As with `numpy.loadtxt`, a single row or column is a vector."""
-    sheet = Sheet(path)
-    columns = sheet.number_columns() if key is None else range(first := sheet.column(key), first + 1)
-    table = sheet.numbers(columns)
-    return [row[0] for row in table] if len(columns) == 1 else table[0] if len(table) == 1 else table
+def _is_title(row: Row) -> bool:
+    return _is_word(row.cells[0]) and not any(row.cells[1:])
