@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from isingc.artifact import Artifact
+from isingc.circuit.printer import format_circuit
+from isingc.context import Options
 from isingc.errors import EmbeddingError, InputError, PrecisionError
 from isingc.files import PathLike, check_not_input
 from isingc.hardware import Embedding, embed
@@ -34,6 +36,10 @@ class Compiled(Artifact):
         from isingc.report import build_report
 
         return build_report(self)
+
+    def circuit(self) -> str:
+        """The gates and constraints that the BQM enforces, as text."""
+        return format_circuit(self.internals.unweighted.circuit)
 
     def verify(self, *, method: str | None = None, seed: int = 0) -> "Verification":
         """Compares the BQM's ground states with the program's truth table."""
@@ -158,7 +164,6 @@ def compile_program(
     tables: bool,
     notes: tuple[str, ...],
 ) -> Compiled:
-    # A state machine has neither encodings nor constraints to override.
-    lowering = optimise(program, goal, encodings, tables, may_walk=tables and not encodings and not weights)
+    lowering = optimise(program, Options(goal, encodings, tables, keeps_constraints=bool(weights)))
     compiled = Compiled(program, lowering.bqm(), readout_of(lowering.unweighted), goal, notes, lowering)
     return compiled.reweighted(weights) if weights else compiled

@@ -1,6 +1,12 @@
-"""From a program to a weighted model: the stages in order, and the whole-program choices among them."""
+"""From a program to a weighted model: the stages in order, and the choices among whole candidate models.
 
-from collections.abc import Mapping
+    program -> lower -> PASSES -> choose_gadgets -> choose_weights
+
+The cost model chooses among candidates that differ in their encodings, in whether sums are split, and in whether the
+gates give way to a state machine.
+"""
+
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,15 +14,17 @@ import numpy as np
 
 from isingc.circuit.circuit import Circuit
 from isingc.circuit.encodings import ENCODINGS
+from isingc.context import Context, Log, Options
 from isingc.errors import InputError, LimitError, PrecisionError
-from isingc.ir import ops
-from isingc.ir.op import Op
 from isingc.ir.program import Program
-from isingc.lowering.builder import Options
-from isingc.lowering.lower import is_linear, lower
+from isingc.lowering.encodings import other_encodings, usual_encodings
+from isingc.lowering.lower import lower
 from isingc.passes.drop_dead_gates import drop_dead_gates
+from isingc.passes.merge_constraints import merge_constraints
 from isingc.passes.share_slack import share_slack
 from isingc.passes.simplify_constraints import simplify_constraints
+from isingc.passes.split_sums import split_sums
+from isingc.passes.split_zero_products import split_zero_products
 from isingc.passes.state_machine import as_machine
 from isingc.penalties.cost import estimated_qubits
 from isingc.penalties.selection import choose_gadgets
@@ -25,115 +33,119 @@ from isingc.penalties.weighted import WeightedModel, choose_weights, with_firm_p
 
 GOALS = ("qubits", "sampling")
 
-_SEARCH_WORK = 400_000
-_MOST_EDGES = 20_000
-_MOST_TRIALS = 6
+PASSES: tuple[Callable[[Circuit], Circuit], ...] = (
+    split_zero_products,
+    merge_constraints,
+    simplify_constraints,
+    split_sums,
+    drop_dead_gates,
+    share_slack,
+)
+
+_SEARCH_WORK = 400_000  # some hundreds of small linear programs, or about a second
+_MOST_EDGES = 20_000  # of a state machine; an annealer no longer finds whole paths in a larger one
+# Each candidate costs a whole lowering. Within these bounds, all of them together take well under a second.
+_MOST_ENCODING_TRIALS = 6
 _MOST_TRIED_OPS, _MOST_TRIED_ELEMENTS = 600, 10_000
-_MOST_WALL_LEVELS = 16
-_MOST_UNARY_LEVELS = 256
 
 
-def optimise(program: Program, goal: str, encodings: Mapping[str, str], tables: bool, may_walk: bool) -> WeightedModel:
-    _check_options(program, goal, encodings)
-    quick = Options(
-        _usual_encodings(program) | dict(encodings), Options.table_rows if tables else 0, 0, goal == "qubits"
-    )
-    is_small = len(program.ops) <= _MOST_TRIED_OPS and sum(op.size for op in program.ops) <= _MOST_TRIED_ELEMENTS
-    if goal == "sampling" and may_walk:
-        circuit = build_circuit(program, quick)
-        machine = as_machine(circuit, _MOST_EDGES) if _gains_as_machine(circuit) else None
-        if machine:
-            return choose_weights(_plain(machine))
-    if is_small:
-        quick = _cheapest_encodings(program, quick, encodings)
-    unweighted = _unweighted(program, replace(quick, search_work=_SEARCH_WORK))
-    if is_small and any(origin.kind in ("sum", "count") for origin in unweighted.circuit.pool.origins):
-        # Each sum was judged alone, but sums over the same bits share their couplers if all stay whole.
-        with suppress(LimitError, PrecisionError):
-            whole = _unweighted(program, replace(quick, search_work=_SEARCH_WORK, for_size=False))
-            unweighted = min(whole, unweighted, key=estimated_qubits)
-    if is_small and may_walk and unweighted.circuit.gates:
-        machine = as_machine(unweighted.circuit, len(unweighted.bits))
-        if machine:
-            unweighted = min(unweighted, _plain(machine), key=estimated_qubits)
+def optimise(program: Program, options: Options) -> WeightedModel:
+    """Runs every stage."""
+    _check_options(program, options)
+    candidates = _Candidates(program, options, Log())
+    model = candidates.for_sampling() if options.goal == "sampling" else candidates.smallest()
     try:
-        return with_firm_pins(choose_weights(unweighted)) if goal == "sampling" else choose_weights(unweighted)
+        return _weigh(model)
     except PrecisionError:
         # A state machine squares no sum, so its biases are no larger than the objective's.
-        machine = as_machine(unweighted.circuit, _MOST_EDGES) if may_walk and not unweighted.circuit.walk else None
+        machine = candidates.machine(model.circuit, _MOST_EDGES)
         if machine is None:
             raise
-        return choose_weights(_plain(machine))
+        return _weigh(machine)
 
 
-def build_circuit(program: Program, options: Options) -> Circuit:
-    builder, circuit = lower(program, options)
-    constraints = simplify_constraints(builder, program)
-    circuit = replace(circuit, gates=tuple(builder.gates), constraints=tuple(constraints))
-    return share_slack(drop_dead_gates(circuit))
+def build_circuit(program: Program, context: Context) -> Circuit:
+    circuit = lower(program, context)
+    for run_pass in PASSES:
+        circuit = run_pass(circuit)
+    return circuit
 
 
-def _gains_as_machine(circuit: Circuit) -> bool:
-    """Annealing stalls on gates that feed gates or the objective; one layer of gates alone anneals well as it is."""
-    reads_gates = any(not circuit.pool.are_declared(gate.inputs.cols).all() for gate in circuit.gates)
-    return reads_gates or bool(circuit.gates and circuit.program.objective)
+def _add_gadgets(circuit: Circuit) -> UnweightedModel:
+    return UnweightedModel(circuit, choose_gadgets(circuit, circuit.context.budget.left("synthesis")))
 
 
-def _plain(circuit: Circuit) -> UnweightedModel:
-    return UnweightedModel(circuit, choose_gadgets(circuit, 0))
+def _weigh(model: UnweightedModel) -> WeightedModel:
+    weighted = choose_weights(model)
+    return with_firm_pins(weighted) if model.circuit.context.options.goal == "sampling" else weighted
 
 
-def _unweighted(program: Program, options: Options) -> UnweightedModel:
-    circuit = build_circuit(program, options)
-    return UnweightedModel(circuit, choose_gadgets(circuit, options.search_work))
+class _Candidates:
+    """The models of one program."""
+
+    def __init__(self, program: Program, given: Options, log: Log) -> None:
+        self.program, self.given, self.log = program, given, log
+        encodings = usual_encodings(program) | dict(given.encodings)
+        self.usual = replace(given, encodings=encodings, splits_sums=given.goal == "qubits")
+        self.are_cheap = (
+            len(program.ops) <= _MOST_TRIED_OPS and sum(op.size for op in program.ops) <= _MOST_TRIED_ELEMENTS
+        )
+        # A state machine has neither encodings nor constraints for the user to override.
+        self.allows_machine = given.tables and not given.encodings and not given.keeps_constraints
+
+    def circuit(self, options: Options) -> Circuit:
+        return build_circuit(self.program, Context(options, self.log))
+
+    def gates(self, options: Options) -> UnweightedModel:
+        return _add_gadgets(self.circuit(options))
+
+    def machine(self, circuit: Circuit, most_edges: int) -> UnweightedModel | None:
+        machine = as_machine(circuit, most_edges) if self.allows_machine and not circuit.walk else None
+        return machine and _add_gadgets(machine)
+
+    def for_sampling(self) -> UnweightedModel:
+        """Annealing stalls on gates that feed gates or the objective; one layer of gates alone anneals well."""
+        if not self.allows_machine:
+            return self.smallest()
+        circuit = self.circuit(self.usual)
+        reads_gates = any(not circuit.pool.are_declared(gate.inputs.cols).all() for gate in circuit.gates)
+        stalls = reads_gates or bool(circuit.gates and self.program.objective)
+        return (self.machine(circuit, _MOST_EDGES) if stalls else None) or self.smallest()
+
+    def smallest(self) -> UnweightedModel:
+        options = replace(self._cheapest_encodings() if self.are_cheap else self.usual, search_work=_SEARCH_WORK)
+        best = self.gates(options)
+        if not self.are_cheap:
+            return best
+        if options.splits_sums and any(origin.kind in ("sum", "count") for origin in best.circuit.pool.origins):
+            # Each sum was judged alone, but sums over the same bits share their couplers if all stay whole.
+            with suppress(LimitError, PrecisionError):
+                best = min(self.gates(replace(options, splits_sums=False)), best, key=estimated_qubits)
+        machine = self.machine(best.circuit, len(best.bits)) if best.circuit.gates else None
+        return min(best, machine, key=estimated_qubits) if machine else best
+
+    def _cheapest_encodings(self) -> Options:
+        """Tries the other encodings of one variable at a time, on models that search for nothing."""
+
+        def cost(options: Options) -> float:
+            with suppress(LimitError, PrecisionError):
+                return estimated_qubits(self.gates(options))
+            return np.inf
+
+        options = self.usual
+        trials = other_encodings(self.program, options.encodings, self.given.encodings)[:_MOST_ENCODING_TRIALS]
+        best = cost(options) if trials else 0
+        for name, kind in trials:
+            candidate = replace(options, encodings={**options.encodings, name: kind})
+            if (tried := cost(candidate)) < best:
+                options, best = candidate, tried
+        return options
 
 
-def _usual_encodings(program: Program) -> dict[str, str]:
-    """Binary for a number. For a category, or a number that picks from a table, a bit for each value."""
-    picks: set[Op] = set()
-    for op in reversed(program.ops):
-        if isinstance(op, ops.Lookup | ops.OneHot | ops.Table | ops.Unrounded):
-            picks.update(op.exact_operands())
-        elif op in picks and is_linear(op) and sum(not operand.is_constant for operand in op.operands) == 1:
-            picks.update(() if isinstance(op, ops.Sum | ops.MatMul) else op.operands)
-    return {
-        variable.name: "domain-wall" if variable.count <= _MOST_WALL_LEVELS else "one-hot"
-        for variable in program.variables
-        if 2 < variable.count <= _MOST_UNARY_LEVELS and (variable.kind == "choice" or variable in picks)
-    }
-
-
-def _cheapest_encodings(program: Program, options: Options, given: Mapping[str, str]) -> Options:
-    """Tries the other encodings of one variable at a time, largest first, on models that search for nothing."""
-
-    def cost(candidate: Options) -> float:
-        with suppress(LimitError, PrecisionError):
-            return estimated_qubits(_unweighted(program, candidate))
-        return np.inf
-
-    is_open = [
-        v for v in program.variables if 2 < v.count <= _MOST_UNARY_LEVELS and v.name not in {*given, *program.held}
-    ]
-    trials = [
-        (variable.name, kind)
-        for variable in sorted(is_open, key=lambda variable: -variable.size)
-        for kind in ENCODINGS
-        if kind != options.encodings.get(variable.name, "binary")
-        and (kind != "one-hot" or variable.name in options.encodings)
-        and (variable.count <= _MOST_WALL_LEVELS or variable.name in options.encodings)
-    ][:_MOST_TRIALS]
-    best = cost(options) if trials else 0
-    for name, kind in trials:
-        candidate = replace(options, encodings={**options.encodings, name: kind})
-        if (tried := cost(candidate)) < best:
-            options, best = candidate, tried
-    return options
-
-
-def _check_options(program: Program, goal: str, encodings: Mapping[str, str]) -> None:
-    if goal not in GOALS:
-        raise InputError(f"the goal must be {' or '.join(GOALS)}, not {goal!r}")
-    for name, kind in encodings.items():
+def _check_options(program: Program, options: Options) -> None:
+    if options.goal not in GOALS:
+        raise InputError(f"the goal must be {' or '.join(GOALS)}, not {options.goal!r}")
+    for name, kind in options.encodings.items():
         if name not in program.spans:
             raise InputError(
                 f"there is no variable `{name}` to encode", hint=f"the variables are: {', '.join(program.spans)}"

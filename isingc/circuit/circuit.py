@@ -10,6 +10,7 @@ from isingc.circuit.bits import Bits
 from isingc.circuit.encodings import Encoded
 from isingc.circuit.gates import Constraint, Gate
 from isingc.circuit.reach import Reach
+from isingc.context import Context
 from isingc.errors import Location
 from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.ir.program import Program
@@ -25,6 +26,10 @@ class Walk:
     tail: Array  # rising too
     head: Array
     loc: Location | None
+
+    @property
+    def bits(self) -> Array:
+        return np.arange(len(self.step))
 
     def write(self, levels: Array, state: Array) -> None:
         """Sets the edges of each assignment's path. An infeasible one stops where it has no edge."""
@@ -43,6 +48,7 @@ class Circuit:
     """The objective is `linear + sum(left * right)`, to be minimised. Gates stand in the order in which they run."""
 
     program: Program
+    context: Context
     pool: Bits
     reach: Reach
     encoded: tuple[Encoded, ...]

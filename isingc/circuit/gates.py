@@ -46,11 +46,15 @@ class Batch:
         """The item of each term of `inputs`."""
         return self.inputs.rows // self.arity
 
+    def arrays(self) -> dict[str, Array]:
+        """The fields that have a row for each item."""
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+
     def take(self, items: Array) -> Self:
         if len(items) == len(self):
             return self
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays: dict[str, Any] = {name: part[items] for name, part in parts.items() if isinstance(part, np.ndarray)}
+        arrays: dict[str, Any] = {name: part[items] for name, part in self.arrays().items()}
         inputs = self.inputs[item_rows(items, self.arity)]
         return replace(self, inputs=inputs, **arrays)
 

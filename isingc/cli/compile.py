@@ -19,8 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_compile_arguments(parser)
     options.add_embed_arguments(parser, more_targets="; `all` compares the three families")
     group = parser.add_argument_group("results")
-    group.add_argument("--explain", action="store_true", help="break the cost down by line and cell")
-    group.add_argument("--emit", choices=["ir"], help="print the array IR, and stop there")
+    group.add_argument(
+        "--explain", action="store_true", help="break the cost down by line and cell, and list the rules that fired"
+    )
+    group.add_argument("--emit", choices=["ir", "circuit"], help="print the array IR or the circuit, and stop there")
     group.add_argument("-o", "--output", metavar="FILE", help="write the model, in the format of the file's extension")
     group.add_argument("--html", metavar="FILE", help="write the report as a web page")
     group.add_argument(
@@ -35,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     _check_usage(args)
     model = options.load_model(args)
     if args.emit:
-        print(model.ir(), end="")
+        print(model.ir() if args.emit == "ir" else options.compile_model(model, args).circuit(), end="")
         return 0
     compiled = options.compile_model(model, args)
     if args.output:

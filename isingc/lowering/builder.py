@@ -1,32 +1,23 @@
-"""A circuit under construction, and the finished one."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+"""A circuit under construction."""
 
 import numpy as np
 
 from isingc.circuit.affine import Affine
 from isingc.circuit.bits import Bits, Origin
-from isingc.circuit.gates import Constraint, Gate
+from isingc.circuit.circuit import Circuit
+from isingc.circuit.gates import Constraint, Digits, Gate
 from isingc.circuit.reach import Reach, States
+from isingc.context import Context
 from isingc.errors import Location
 from isingc.ir.numbers import Array
 
 MAX_FORM_PEAK = 2**40  # past this, a gate's form has no chance in float64, and sums of such could overflow int64
 WIDE_PEAK = 2**20  # past this, its square is at risk, so smaller weights are sought at any price
-_RECORDED_INPUT_TERMS = 4096
+_RECORDED_INPUT_TERMS = 4096  # a batch that reads more hardly ever has few enough states to list
 
 
 class TooWideError(Exception):
     """A form needs more digits than a gate can hold. The lowering then tries a table."""
-
-
-@dataclass(frozen=True)
-class Options:
-    encodings: Mapping[str, str] = field(default_factory=dict)  # by variable; the default is binary
-    table_rows: int = 4096  # of the tables that serve only to optimise
-    search_work: int = 0  # roughly, the cells of the linear programs that may be solved
-    for_size: bool = False  # splits and shares sums wherever that saves couplers, though it slows annealing
 
 
 class Builder:
@@ -35,10 +26,9 @@ class Builder:
     A product that only the objective reads needs no bit. It stands in forms as a negative column.
     """
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.pool = Bits()
-        self.reach = Reach(self.pool, options.table_rows)
+    def __init__(self, context: Context, pool: Bits, reach: Reach) -> None:
+        self.context, self.options, self.budget = context, context.options, context.budget
+        self.pool, self.reach = pool, reach
         self.gates: list[Gate] = []
         self.constraints: list[Constraint] = []
         self.factors: list[tuple[Affine, Affine]] = []  # of the products, in batches
@@ -47,8 +37,19 @@ class Builder:
         self.thresholds: dict[tuple[bytes, int], int] = {}  # the bit for each form and cut
         self.counts: dict[bytes, Affine] = {}  # the binary number for each plain sum of bits
         self.loc: Location | None = None  # of the op that is being lowered
-        self._work = options.search_work
-        self._tables_left = 2_000 if options.table_rows else 0
+
+    @staticmethod
+    def resume(circuit: Circuit) -> "Builder":
+        """For a pass that adds gates after those of a circuit. The pool only ever grows, so the two can share it."""
+        builder = Builder(circuit.context, circuit.pool, circuit.reach)
+        builder.gates = list(circuit.gates)
+        for gate in circuit.gates:
+            if isinstance(gate, Digits) and circuit.pool.origin(gate.bits[0, 0]).kind == "count":
+                builder.counts[gate.inputs.keys()[0]] = Affine.weighted(gate.bits, gate.weights)
+        return builder
+
+    def note(self, rule: str, count: int = 1) -> None:
+        self.context.log.note(rule, count, self.loc)
 
     def new_bits(self, kind: str, count: int, width: int, group: str | None = None) -> Array:
         return self.pool.new(Origin(kind, self.loc), count, width, group)
@@ -63,17 +64,8 @@ class Builder:
 
     def states_of(self, forms: Affine) -> States | None:
         """What the forms' bits can reach, if that is cheap to list."""
-        if self._tables_left <= 0 or len(forms.cols) > _RECORDED_INPUT_TERMS:
-            return None
-        self._tables_left -= 1
-        return self.reach.states(forms.cols)
-
-    def can_afford(self, work: int) -> bool:
-        """Whether a search of this size may run; if so, it is paid for."""
-        if work > self._work:
-            return False
-        self._work -= work
-        return True
+        is_cheap = len(forms.cols) <= _RECORDED_INPUT_TERMS and self.budget.spend("enumeration")
+        return self.reach.states(forms.cols) if is_cheap else None
 
 
 def narrow_enough(forms: Affine) -> Affine:

@@ -7,8 +7,11 @@ from typing import cast
 import numpy as np
 
 from isingc.circuit.affine import Affine, runs
+from isingc.circuit.bits import Bits
 from isingc.circuit.circuit import Circuit
 from isingc.circuit.encodings import Encoded, level_forms
+from isingc.circuit.reach import Reach
+from isingc.context import Context
 from isingc.errors import LimitError
 from isingc.ir import ops
 from isingc.ir.demands import demands, is_boolean
@@ -27,7 +30,7 @@ from isingc.ir.op import (
 from isingc.ir.program import Program
 from isingc.limits import MAX_TERMS
 from isingc.lowering import rounding
-from isingc.lowering.builder import Builder, Options, TooWideError
+from isingc.lowering.builder import Builder, TooWideError
 from isingc.lowering.constraints import constrain
 from isingc.lowering.lookups import indicators, look_up
 from isingc.lowering.products import factors_of, multiply
@@ -40,8 +43,9 @@ _MANY_USES = 16
 _RELATIONS = {">=": ([0], [0, 1]), ">": ([1], [0, 1]), "==": ([0, 1], [0, 1, 0]), "!=": ([0, 1], [1, 0, 1])}
 
 
-def lower(program: Program, options: Options) -> tuple[Builder, Circuit]:
-    lowering = Lowering(program, options)
+def lower(program: Program, context: Context) -> Circuit:
+    """Afterwards every value is an affine form of bits, and every requirement a range for some forms."""
+    lowering = Lowering(program, context)
     builder, wanted = lowering.builder, demands(program)
     # Linear requirements go first, since they can narrow everything else.
     nonlinear: set[Op] = set()
@@ -57,8 +61,9 @@ def lower(program: Program, options: Options) -> tuple[Builder, Circuit]:
     objective = -objective if program.maximize else objective
     is_product = objective.cols < 0
     left, right = factors_of(builder, objective.cols[is_product])
-    circuit = Circuit(
+    return Circuit(
         program=program,
+        context=context,
         pool=builder.pool,
         reach=builder.reach,
         encoded=lowering.encoded,
@@ -70,7 +75,6 @@ def lower(program: Program, options: Options) -> tuple[Builder, Circuit]:
         right=right,
         outputs=outputs,
     )
-    return builder, circuit
 
 
 def is_linear(op: Op) -> bool:
@@ -93,9 +97,10 @@ def _steps_and_lows(variables: Sequence[ops.Variable]) -> tuple[Numbers, Numbers
 
 
 class Lowering:
-    def __init__(self, program: Program, options: Options) -> None:
+    def __init__(self, program: Program, context: Context) -> None:
         self.program = program
-        self.builder = Builder(options)
+        options, pool = context.options, Bits()
+        self.builder = Builder(context, pool, Reach(pool, options.table_rows))
         self._forms: dict[Op, Affine] = {}
         # The objective can hold a product as a coupler. Everything else needs an op's value as a sum of bits.
         self._needs_bits = {*(condition.holds for condition in program.requirements), *program.outputs.values()}

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from isingc.circuit.affine import Affine
+from isingc.context import Context, Options
 from isingc.ir.interpreter import run_ops
 from isingc.ir.numbers import Numbers
 from isingc.ir.op import Op, schedule
 from isingc.ir.ops import Variable
 from isingc.ir.program import Condition, Program
 from isingc.limits import MAX_TABLE_ROWS
-from isingc.lowering.builder import Options
 from isingc.lowering.lower import Lowering
 from isingc.lowering.tables import value_set
 
@@ -43,7 +43,8 @@ def _every_assignment(program: Program, roots: list[Op]) -> Numbers | None:
 
 def _lowered(program: Program, roots: list[Op]) -> tuple[Lowering, Affine]:
     walls = {variable.name: "domain-wall" for variable in program.variables if 2 < variable.count <= 64}
-    lowering = Lowering(program, Options(walls, table_rows=MAX_TABLE_ROWS))
+    lowering = Lowering(program, Context(Options(encodings=walls)))
+    lowering.builder.reach.max_rows = MAX_TABLE_ROWS
     return lowering, Affine.concatenate([lowering.forms(root) for root in roots])
 
 

@@ -84,7 +84,7 @@ def walls(builder: Builder, normal: Normal) -> Affine:
 def _plain_walls(builder: Builder, normal: Normal) -> Affine:
     """Knowing only bounds. Equal comparisons share a bit, and so do opposite ones."""
     is_open = ((normal.cuts > normal.lo[:, None]) & (normal.cuts <= normal.hi[:, None])).any(axis=1)
-    if is_open.sum() > 2 and builder.options.for_size:
+    if is_open.sum() > 2 and builder.options.splits_sums:
         normal = normal._replace(forms=around_count(builder, narrow_enough(normal.forms)))
     forms, cuts, lo, hi = _halved(normal) if is_open.any() else normal
     count, width = cuts.shape
@@ -189,7 +189,11 @@ def _among(builder: Builder, bits: Array, seen: Array, target: Array, cuts: int)
         same = np.flatnonzero((seen == (target ^ bool(flipped))).all(axis=1))
         if len(same):
             return Affine.of_bits(bits[same[:1]]) * (1 - 2 * flipped) + flipped
-    if cuts > _MOST_FITTED_CUTS or seen.shape[1] > _MOST_FITTED_STATES or not builder.can_afford(seen.size // 8):
+    if (
+        cuts > _MOST_FITTED_CUTS
+        or seen.shape[1] > _MOST_FITTED_STATES
+        or not builder.budget.spend("fitting", seen.size // 8)
+    ):
         return None
     found = fitting.expressed(seen, target)
     return None if found is None else Affine.weighted(bits[None], found[0][None]) + found[1]
@@ -205,7 +209,7 @@ def smallest_form(
     distinct = distinct_columns(seen)[0]
     is_small = len(bits) <= _MOST_FITTED_BITS and levels.max() <= _MOST_FITTED_CUTS
     if is_needed or (
-        is_small and len(distinct) <= _MOST_FITTED_STATES and builder.can_afford(_work(seen[:, distinct]))
+        is_small and len(distinct) <= _MOST_FITTED_STATES and builder.budget.spend("fitting", _work(seen[:, distinct]))
     ):
         weights = fitting.separating_weights(np.ascontiguousarray(seen[:, distinct]), levels[distinct], counted)
         if weights is not None:

@@ -80,7 +80,7 @@ def split(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
     """Whole-number forms, with runs of terms replaced by their sums while that saves couplers."""
     is_forced = forms.lengths.max(initial=0) > _MOST_UNSPLIT
     while forms.lengths.max(initial=0) >= _LEAST_SPLIT:
-        if not is_forced and not (builder.options.for_size and builder.pool.count <= _MOST_SPLIT_BY_CHOICE):
+        if not is_forced and not (builder.options.splits_sums and builder.pool.count <= _MOST_SPLIT_BY_CHOICE):
             break
         support = len(np.unique(forms.cols))
         lengths, peak = forms.lengths, int(np.abs(forms.coef.data).max())

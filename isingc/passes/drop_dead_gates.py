@@ -16,6 +16,7 @@ def drop_dead_gates(circuit: Circuit) -> Circuit:
     gates = []
     for gate in reversed(circuit.gates):
         items = np.flatnonzero(is_live[gate.bits].any(axis=1))
+        circuit.context.log.note("dead gates", len(gate) - len(items), gate.loc)
         if len(items):
             gates.append(gate.take(items))
             is_live[gates[-1].inputs.cols] = True

@@ -34,6 +34,7 @@ def share_slack(circuit: Circuit) -> Circuit:
     # A staircase reads nothing but its form, so it can stand where the first of its steps stood.
     gates: list[list[Gate]] = [[gate] for gate in circuit.gates]
     for number, items in moved.items():
+        circuit.context.log.note("shared slack", len(items), staircases[number].loc)
         kept = np.setdiff1d(np.arange(len(staircases[number])), items)
         gates[number] = [staircases[number].take(kept)] if len(kept) else []
     for (number, _), rows in merged.items():

@@ -14,6 +14,7 @@ from isingc.circuit.bits import Bits, Origin
 from isingc.circuit.circuit import Circuit, Walk
 from isingc.circuit.gates import Batch, Constraint, Digits, Gate
 from isingc.circuit.reach import distinct_columns
+from isingc.context import Context
 from isingc.errors import InfeasibleError
 from isingc.ir.numbers import FLOAT64_EXACT, Array, Numbers
 
@@ -173,9 +174,11 @@ def _rebuilt(
     is_whole = circuit.objective_den is not None and max(cost.max(), abs(const[0])) < FLOAT64_EXACT
     den = circuit.objective_den or 1
     prices, offset = (Numbers(x.astype(np.int64), den) if is_whole else Numbers(x / den) for x in (cost, const))
-    nothing = Affine.concatenate([])
+    nothing, context = Affine.concatenate([]), Context(circuit.context.options, circuit.context.log)
+    context.log.note("state machine", 1, loc)
     return replace(
         circuit,
+        context=context,
         pool=pool,
         encoded=(),
         walk=Walk(np.array([entry.number for entry in entries]), step, level, tail, head, loc),

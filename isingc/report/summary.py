@@ -1,6 +1,7 @@
 """The report on a logical model."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -48,6 +49,11 @@ class Report:
     def cells(self) -> dict[str, Cost]:
         """By the innermost cell; the empty name holds what is outside all cells."""
         return costs_by(self.ledger, cell_of) if self.ledger else {}
+
+    @cached_property
+    def rules(self) -> dict[str, Counter[Location | None]]:
+        """How often each of the compiler's rules fired, on each line."""
+        return self.ledger.lowering.unweighted.circuit.context.log.rules if self.ledger else {}
 
     @property
     def weight_range(self) -> tuple[float, float] | None:
@@ -97,7 +103,7 @@ class Report:
         return "\n\n".join([text.table(self.rows()), *gadgets])
 
     def explain(self) -> str:
-        """The cost of each line, with the gadgets that it got, and of each cell."""
+        """The cost of each line, with the gadgets that it got, and of each cell; then the rules that fired."""
         if not self.lines:
             return "no line adds to the model" if self.ledger else _SAVED
         lines = [(text.place(loc), *_figures(cost), text.excerpt(loc)) for loc, cost in self.lines.items()]
@@ -105,6 +111,9 @@ class Report:
         if any(self.cells):
             cells = [(name or text.NO_CELL, *_figures(cost)) for name, cost in self.cells.items()]
             tables.append(text.table(cells, ("cell", *_FIGURES, "gadgets"), len(_FIGURES)))
+        if self.rules:
+            rules = [(rule, f"{counts.total():,}", _some(_places(counts))) for rule, counts in self.rules.items()]
+            tables.append(text.table(rules, ("rule", "times", "lines"), 1))
         return "\n\n".join(tables)
 
     def costliest_lines(self, count: int = 5) -> str:
@@ -125,6 +134,7 @@ class Report:
             "gadgets": {kind: asdict(use) for kind, use in self.gadgets.items()},
             "lines": [text.place_fields(loc) | cost.to_dict() for loc, cost in self.lines.items()],
             "cells": {name: cost.to_dict() for name, cost in self.cells.items() if name},
+            "rules": {rule: counts.total() for rule, counts in self.rules.items()},
         }
 
 
@@ -169,6 +179,10 @@ def _size_range(biases: Any) -> tuple[float, float] | None:
 def _figures(cost: Cost) -> tuple[str, ...]:
     counts = (f"{count:,}" for count in (cost.declared, cost.ancillas, cost.couplers))
     return *counts, text.number(cost.largest_bias), cost.gadget_list
+
+
+def _places(locs: Iterable[Location | None]) -> list[str]:
+    return list(dict.fromkeys(text.place(loc) for loc in sorted(filter(None, locs), key=lambda loc: loc[:2])))
 
 
 def _some(names: list[str]) -> str:

@@ -1,0 +1,43 @@
+"""Which encodings a variable gets, and which others are worth a trial."""
+
+from collections.abc import Container, Mapping
+
+from isingc.circuit.encodings import ENCODINGS
+from isingc.ir import ops
+from isingc.ir.op import Op
+from isingc.ir.program import Program
+from isingc.lowering.lower import is_linear
+
+_MOST_WALL_LEVELS = 16  # a table over two longer walls has far larger couplers than one over two one-hot groups
+_MOST_UNARY_LEVELS = 256  # two such variables still fit one table
+
+
+def usual_encodings(program: Program) -> dict[str, str]:
+    """Binary for a number. For a category, or a number that picks from a table, a bit for each value."""
+    picks: set[Op] = set()
+    for op in reversed(program.ops):
+        if isinstance(op, ops.Lookup | ops.OneHot | ops.Table | ops.Unrounded):
+            picks.update(op.exact_operands())
+        elif op in picks and is_linear(op) and sum(not operand.is_constant for operand in op.operands) == 1:
+            picks.update(() if isinstance(op, ops.Sum | ops.MatMul) else op.operands)
+    return {
+        variable.name: "domain-wall" if variable.count <= _MOST_WALL_LEVELS else "one-hot"
+        for variable in program.variables
+        if 2 < variable.count <= _MOST_UNARY_LEVELS and (variable.kind == "choice" or variable in picks)
+    }
+
+
+def other_encodings(program: Program, usual: Mapping[str, str], given: Container[str]) -> list[tuple[str, str]]:
+    """Each variable with each encoding that might suit it better than the usual one; the largest variables first."""
+    is_open = [
+        v
+        for v in program.variables
+        if 2 < v.count <= _MOST_UNARY_LEVELS and v.name not in given and v.name not in program.held
+    ]
+    return [
+        (variable.name, kind)
+        for variable in sorted(is_open, key=lambda variable: -variable.size)
+        for kind in ENCODINGS
+        if kind != usual.get(variable.name, "binary")
+        and (variable.name in usual or (kind != "one-hot" and variable.count <= _MOST_WALL_LEVELS))
+    ]
