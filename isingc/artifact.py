@@ -27,6 +27,7 @@ class Artifact:
     goal: str
     notes: tuple[str, ...] = ()
     lowering: WeightedModel | None = field(default=None, repr=False)  # None in a model that was loaded from a file
+    saved_scale: float = field(default=1.0, repr=False)  # `scale`, in a model that was loaded from a file
 
     def __getstate__(self) -> dict[str, Any]:
         # dimod's own pickle sorts the labels, and the decoding matrices go by their order.
@@ -47,6 +48,11 @@ class Artifact:
         if self.lowering is None:
             raise InputError("a saved model can only be sampled and decoded", hint="compile its program again")
         return self.lowering
+
+    @property
+    def scale(self) -> float:
+        """A feasible state's energy is its objective times this. It is 1 unless the model was compiled with `bits`."""
+        return self.saved_scale if self.lowering is None else float(self.lowering.scale)
 
     @property
     def scales(self) -> Scales:

@@ -13,6 +13,7 @@ from isingc.circuit.affine import Affine, alike, item_rows, offsets, reduce_runs
 from isingc.circuit.bits import Bits, Origin
 from isingc.circuit.circuit import Circuit, Walk
 from isingc.circuit.gates import Batch, Constraint, Digits, Gate
+from isingc.circuit.magnitudes import needs_long_integers
 from isingc.circuit.reach import distinct_columns
 from isingc.context import Context
 from isingc.errors import InfeasibleError
@@ -46,6 +47,8 @@ class _Layer:
 
 def as_machine(circuit: Circuit, most_edges: int) -> Circuit | None:
     """The same program with no gates and no constraints, or None if that takes too many edges."""
+    if needs_long_integers(circuit):  # the costs of the edges are added up in floats
+        return None
     batches: list[Batch] = [*circuit.gates, *circuit.constraints]
     sums = Affine.concatenate([batch.inputs for batch in batches])
     objective = circuit.objective_numerators()

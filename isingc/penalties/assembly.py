@@ -1,6 +1,7 @@
 """Sums of products of forms, multiplied out as sparse matrices."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,37 @@ class Quadratic:
         upper = self.upper + other.upper if self.upper.nnz and other.upper.nnz else max(self, other, key=_size).upper
         return Quadratic(self.offset + other.offset, self.linear + other.linear, upper)
 
+    @cached_property
+    def sizes(self) -> Array:
+        """Of the biases that are not zero."""
+        return np.asarray(np.abs(np.concatenate([self.linear[self.linear != 0], self.upper.data])))
+
+    @cached_property
+    def span(self) -> float:
+        """The sum of the sizes of the biases. No two energies differ by more."""
+        return float(self.sizes.sum())
+
+    @property
+    def peak(self) -> float:
+        """The size of the largest bias, or of the offset."""
+        return float(self.sizes.max(initial=abs(self.offset)))
+
+    @cached_property
+    def heads(self) -> Array:
+        """The first bit of each coupler. `upper.indices` has the second."""
+        return np.repeat(np.arange(len(self.linear), dtype=np.int32), np.diff(self.upper.indptr))
+
+    @cached_property
+    def symmetric(self) -> Any:
+        """The couplers on both sides of the diagonal."""
+        return (self.upper + self.upper.T).tocsr()
+
     def over_couplers(self, values: Array) -> Array:
         """For each bit, the sum of a value for each of its couplers."""
-        upper, count = self.upper, len(self.linear)
-        rows = np.repeat(np.arange(count), np.diff(upper.indptr))
-        return np.asarray(np.bincount(rows, values, count) + np.bincount(upper.indices, values, count))
+        count = len(self.linear)
+        return np.asarray(np.bincount(self.heads, values, count) + np.bincount(self.upper.indices, values, count))
 
+    @cached_property
     def flip_costs(self) -> tuple[Array, Array]:
         """The least and the most that setting each bit can add, whatever the others are."""
         total, size = self.over_couplers(self.upper.data), self.over_couplers(np.abs(self.upper.data))
@@ -43,6 +69,15 @@ class Quadratic:
 
 def _size(quadratic: Quadratic) -> int:
     return int(quadratic.upper.nnz)
+
+
+def find_components(first: Array, second: Array, count: int) -> Array:
+    """A number for each of `count` nodes, which is the same for nodes that the given edges connect."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = coo_array((np.ones(len(first), bool), (first, second)), (count, count))
+    return np.asarray(connected_components(edges, directed=False)[1], np.int64)
 
 
 def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Quadratic:

@@ -83,5 +83,5 @@ class Gadget:
     witnesses: tuple[Gate, ...] = ()
     name: str = ""  # of the variable, for an encoding
     bits: Array | None = None  # its bits, for an encoding
-    is_graded: bool = False  # a constraint's penalty is at least the distance of its form from its range
+    is_graded: bool = False  # the penalty is at least a constraint's distance from its range, or a sum's error
     is_pin: bool = False  # a constraint that fixes bits, or rules out values of one category

@@ -4,86 +4,53 @@ import math
 
 import numpy as np
 
-from isingc.circuit.affine import reduce_runs
-from isingc.errors import PrecisionError
+from isingc.circuit.magnitudes import add_sizes
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import FLOAT64_EXACT, Array
-from isingc.penalties.incumbent import incumbent
+from isingc.penalties.blame import blame_penalty
+from isingc.penalties.feasible import find_feasible
+from isingc.penalties.swamping import MOST_RELATIVE_ERROR, find_swamped
 from isingc.penalties.unweighted import UnweightedModel
 
-_MOST_RELATIVE_ERROR = 1e-7  # that rounding the biases may cause in an objective that is not whole
-_MOST_ERROR_IN_A_VALUE = 1e-10
-_LEAST_CANCELLING = 1e9  # smaller terms leave less than the tolerated error, even beside a value of 1
-_MOST_NEIGHBOURS = 64
+_MOST_ERROR_IN_A_VALUE = 1e-10  # leaves ten of a float's sixteen digits
+_DIVISION_ROOM = 64  # dividing by `den` rounds each bias, and all those errors must stay well under one unit
+_LEAST_MARGINS = 64  # rounding errors in the margin by which a weight passes its bound
+_LEAST_ERRORS_IN_A_TERM = 16  # a small term of the objective, such as a tie-breaker, must keep its leading digit
 
 
-def check_precision(unweighted: UnweightedModel, weights: Array, weight_bounds: Array) -> None:
-    """Rounding must move no energy by enough to matter."""
-    _check_cancellation(unweighted)
-    penalty = unweighted.penalty
+def check_precision(model: UnweightedModel, weights: Array, bounds: Array) -> None:
+    """Raises PrecisionError if rounding the weighted penalties could move an energy by enough to matter."""
+    penalty, objective = model.penalty, model.objective
     if not len(penalty.owners):
         return
-    left, right = (
-        reduce_runs(np.add, np.abs(side.coef.floats()), side.indptr) + np.abs(side.const.floats())
-        for side in (penalty.left, penalty.right)
-    )
-    largest = left * right * weights[penalty.owners]  # no partial sum of a row's terms is larger
-    if unweighted.is_on_grid:  # every bias is then a multiple of a half, and exact
-        fits = largest.sum() < FLOAT64_EXACT / (2 if unweighted.den == 1 else 64)
+    plain = add_sizes(penalty.left) * add_sizes(penalty.right)
+    largest = plain * weights[penalty.owners]  # no partial sum of a row's terms is larger
+    if model.is_on_grid:  # every partial sum is then a multiple of half a grain, and exact
+        room = 2 if model.den == 1 else _DIVISION_ROOM
+        grain = model.grain if not (weights % model.grain).any() else 1
+        fits = room * largest.sum() + (objective.span + abs(objective.offset)) * room / 2 < FLOAT64_EXACT * grain
     else:
         error = largest.max() * math.sqrt(len(largest)) / (16 * FLOAT64_EXACT)
-        fits = error < (weights - weight_bounds).min() / 64 and _is_negligible(error, unweighted)
-    if not fits or (left * right).max() >= FLOAT64_EXACT / 2:
-        gadget = unweighted.gadget_of(int(penalty.owners[np.argmax(largest)]))[0]
-        raise PrecisionError(
-            f"this needs biases of about {largest.max() / unweighted.den:.1e}, too large for float64 to keep exact",
-            gadget.loc,
-            "use coarser numbers here or in the objective: `quantize(weights, step)`, `levels=`, or narrower ranges",
-        )
+        fits = error < (weights - bounds).min() / _LEAST_MARGINS and _is_negligible(error, model)
+    if not fits or plain.max() >= FLOAT64_EXACT / 2:
+        problem = f"needs biases of about {largest.max() / model.den:.1e}, too large for float64 to keep exact"
+        raise blame_penalty(model, weights, int(largest.argmax()), problem)
 
 
-def _is_negligible(error: float, unweighted: UnweightedModel) -> bool:
+def _is_negligible(error: float, model: UnweightedModel) -> bool:
     """Beside the objective's smaller coefficients or, where floats tail off to nothing, beside a good value of it."""
-    sizes = unweighted.sizes
-    if not len(sizes):
+    objective = model.written
+    if not len(objective.sizes):
         return error < 1
-    if error >= _MOST_RELATIVE_ERROR * sizes.sum():
+    if error >= MOST_RELATIVE_ERROR * objective.span:
         return False
-    if error < np.quantile(sizes[:10_000], 0.1) / 1000:
+    if find_swamped(objective.sizes, _LEAST_ERRORS_IN_A_TERM * error, model.den):
+        return False
+    if error < np.quantile(objective.sizes[:10_000], 0.1) / 1000:
         return True
-    program = unweighted.circuit.program
-    levels = None if unweighted.circuit.objective_den else incumbent(program)
+    program = model.circuit.program
+    levels = None if model.circuit.objective_den else find_feasible(program)
     if levels is None:
         return False
     value = float(run(program, levels[:, None]).energy[0])
-    return error < _MOST_ERROR_IN_A_VALUE * min(abs(value), abs(value - unweighted.objective.offset))
-
-
-def _check_cancellation(unweighted: UnweightedModel) -> None:
-    """Where huge terms cancel at good assignments, their rounding error can be all that is left of the objective."""
-    program, objective = unweighted.circuit.program, unweighted.objective
-    if (
-        unweighted.is_on_grid
-        or program.objective is None
-        or unweighted.sizes.sum() < _LEAST_CANCELLING * unweighted.den
-    ):
-        return
-    levels = incumbent(program)
-    if levels is None:
-        return
-    state = unweighted.circuit.run(levels[:, None])[: len(objective.linear), 0]
-    terms = abs(objective.offset) + state @ (np.abs(objective.linear) + abs(objective.upper) @ state)
-    error = terms / unweighted.den / FLOAT64_EXACT
-    first, counts = program.level_ranges
-    moved = np.flatnonzero(counts > 1)[:_MOST_NEIGHBOURS]
-    nearby = np.repeat(levels[:, None], len(moved) + 1, axis=1)
-    nearby[moved, np.arange(len(moved))] += np.where(levels[moved] > first[moved], -1, 1)
-    *others, value = run(program, nearby).energy
-    changes = sorted(abs(other - value) for other in others if other != value) or [0]
-    if error > max(_MOST_RELATIVE_ERROR * abs(value), changes[(len(changes) - 1) // 2] / 1000, _MOST_RELATIVE_ERROR):
-        raise PrecisionError(
-            f"near {abs(value):.3g}, this objective is a difference of biases of about {terms / unweighted.den:.1e}, "
-            "too large for float64 to keep exact",
-            program.objective.loc,
-            "`clip` its huge values, or rule them out with narrower ranges",
-        )
+    return error < _MOST_ERROR_IN_A_VALUE * min(abs(value), abs(value - objective.offset))

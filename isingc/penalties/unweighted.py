@@ -1,25 +1,27 @@
 """A circuit with its gadgets, before they are weighted."""
 
+import copy
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, offsets, reduce_runs
+from isingc.circuit.affine import offsets
 from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Constraint
-from isingc.errors import LimitError, ModelError, PrecisionError
-from isingc.ir.numbers import FLOAT64_EXACT, Array, without_dust
+from isingc.errors import ModelError
+from isingc.ir.numbers import Array
 from isingc.ir.op import blamed_on
 from isingc.ir.program import indexed
-from isingc.penalties.assembly import Quadratic, multiplied_out
+from isingc.penalties.assembly import Quadratic, find_components, multiplied_out
 from isingc.penalties.gadget import Gadget, Penalty
+from isingc.penalties.objective import find_grain, multiply_objective
+from isingc.penalties.rows import Rows, gather_rows
 
-_LARGEST_OBJECTIVE_BIAS = 1e250  # which leaves room for the weights and the squares that they multiply
+_MOST_FRACTION_SPAN = 2**40  # in units; past it, weights would leave no room, so fractions are treated as floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class UnweightedModel:
 
     circuit: Circuit
     gadgets: list[Gadget]
+    centred: Quadratic | None = None  # the objective less multiples of equalities, if that gave lower weights
 
     @cached_property
     def starts(self) -> Array:
@@ -40,34 +43,55 @@ class UnweightedModel:
         return Penalty.total([replace(gadget.penalty, owners=gadget.penalty.owners + start) for gadget, start in parts])
 
     @cached_property
-    def objective(self) -> Quadratic:
-        """In units of `1 / den`."""
-        width, op = self.circuit.pool.count, self.circuit.program.objective
-        with blamed_on(op.loc if op else None), np.errstate(all="ignore"):
-            linear, left, right = self.circuit.objective_numerators()
-            if self.circuit.objective_den == 1:
-                _check_whole_products(self.circuit.left, self.circuit.right)
-            terms = multiplied_out(left, right, np.ones(len(left)), width)
-            biases = terms.linear + np.bincount(linear.cols, linear.coef.data, width)
-            offset = terms.offset + float(linear.const.data[0])
-            parts = np.append(biases, offset), terms.upper.data
-            if not all(max(part.max(initial=0), -part.min(initial=0)) < _LARGEST_OBJECTIVE_BIAS for part in parts):
-                raise LimitError("this objective is too large for float64", hint="scale it down")
-        if self.circuit.objective_den is None:
-            _sweep(biases, terms.upper, linear, left, right)
-        return Quadratic(offset, biases, terms.upper)
+    def rows(self) -> Rows:
+        return gather_rows(self.circuit, self.gadgets, self.starts)
 
     @cached_property
-    def sizes(self) -> Array:
-        """Of the objective's coefficients that are not zero."""
-        return np.asarray(
-            np.abs(np.concatenate([self.objective.linear[self.objective.linear != 0], self.objective.upper.data]))
-        )
+    def parts(self) -> tuple[Array, Array]:
+        """A number for each bit and for each item, which is the same within each connected part of the model."""
+        width, objective, penalty = self.circuit.pool.count, self.written, self.penalty
+        sides = penalty.left, penalty.right
+        first = np.concatenate([objective.heads, *(side.cols for side in sides)])
+        second = np.concatenate([objective.upper.indices, *(width + penalty.owners[side.rows] for side in sides)])
+        labels = find_components(first, second, width + int(self.starts[-1]))
+        return labels[:width], labels[width:]
+
+    def no_bounds(self) -> Array:
+        """What a weight rule returns where it does not apply."""
+        return np.full(self.starts[-1], np.inf)
+
+    @cached_property
+    def written(self) -> Quadratic:
+        """The objective as the program has it, in units of `1 / den`."""
+        return multiply_objective(self.circuit)
+
+    @property
+    def objective(self) -> Quadratic:
+        """The objective as the BQM has it. It equals `written` in every feasible state."""
+        return self.centred or self.written
+
+    def with_objective(self, centred: Quadratic) -> "UnweightedModel":
+        """A copy that keeps what has been worked out."""
+        model = copy.copy(self)
+        vars(model)["centred"] = centred
+        return model
+
+    @cached_property
+    def grain(self) -> float:
+        """A power of two that divides every term of an objective on a grid."""
+        return find_grain(self.written) if self.written.span + abs(self.written.offset) >= _MOST_FRACTION_SPAN else 1
 
     @property
     def is_on_grid(self) -> bool:
-        """The objective's coefficients are whole numbers of units, and small enough to stay so."""
-        return self.circuit.objective_den is not None and bool(self.sizes.sum() < 2**40)
+        """Whether the objective's terms are whole numbers of units, which the model must keep exact."""
+        den = self.circuit.objective_den
+        return den is not None and (den == 1 or self.written.span < _MOST_FRACTION_SPAN)
+
+    @property
+    def step(self) -> float:
+        """The greatest common divisor of the biases of an objective on a grid; 0 if it is constant."""
+        sizes = (self.objective if self.objective.span else self.written).sizes
+        return float(np.gcd.reduce((sizes / self.grain).astype(np.int64))) * self.grain
 
     @property
     def den(self) -> int:
@@ -149,33 +173,3 @@ class UnweightedModel:
                 for witness in gadget.witnesses:
                     stems[witness.bits] = [[f"#slack:{condition.element_name(element)}"] for element in source.elements]
         return stems
-
-
-def _check_whole_products(left: Affine, right: Affine) -> None:
-    """A product of long sums is small where its terms cancel, so rounding them would move its minimum."""
-    if 2 * max(left.coef.peak, left.const.peak) * max(right.coef.peak, right.const.peak) < FLOAT64_EXACT:
-        return
-
-    def in_own_steps(forms: Affine) -> Array:
-        const = np.abs(forms.const.data)
-        largest = np.maximum(reduce_runs(np.maximum, np.abs(forms.coef.data), forms.indptr), const)
-        return np.asarray(largest // np.gcd(forms.common_factors(), const), object)
-
-    if 2 * (in_own_steps(left) * in_own_steps(right)).max(initial=0) >= FLOAT64_EXACT:
-        raise PrecisionError(
-            "multiplied out, this objective has terms too large for float64 to keep exact",
-            hint="use coarser numbers or narrower ranges in its products: `quantize(weights, step)`",
-        )
-
-
-def _sweep(biases: Array, upper: Any, linear: Affine, left: Affine, right: Affine) -> None:
-    """Zeroes the float biases whose terms should have cancelled. They would take couplers, and mislead annealers."""
-    values = np.concatenate([biases[biases != 0], upper.data])
-    if without_dust(values, np.abs(values).max(initial=0) * 2**10).all():
-        return
-    left, right = (Affine(x.indptr, x.cols, x.coef.moved(np.abs), x.const.moved(np.abs)) for x in (left, right))
-    sizes = multiplied_out(left, right, np.ones(len(left)), len(biases))
-    biases[:] = without_dust(biases, sizes.linear + np.bincount(linear.cols, np.abs(linear.coef.data), len(biases)))
-    if upper.nnz:
-        upper.data = without_dust(upper.data, sizes.upper[upper.nonzero()])
-        upper.eliminate_zeros()

@@ -110,7 +110,8 @@ def digits_gadget(pool: Bits, gate: Digits) -> Gadget:
     origin, number = slack_origin(gate), Affine.weighted(gate.bits, gate.weights)
     if (gate.lo >= 0).all():
         penalty, fill = _up_to(pool, origin, gate.inputs - number * gate.divisor, gate.divisor - 1)
-        return Gadget("sum" if (gate.divisor == 1).all() else "quotient", penalty, len(gate), gate.loc, gate, (fill,))
+        is_sum = bool((gate.divisor == 1).all())
+        return Gadget("sum" if is_sum else "quotient", penalty, len(gate), gate.loc, gate, (fill,), is_graded=is_sum)
     # form = number - shortfall, and no bit of one is set along with a bit of the other: they are its two parts.
     weights = binary_weights(np.maximum(-gate.lo, 0))
     penalty, fill, real = _within(pool, origin, number - gate.inputs, weights, np.zeros(len(gate), bool))

@@ -93,7 +93,7 @@ class GadgetUse:
 def gadget_uses(ledger: Ledger) -> dict[str, GadgetUse]:
     """Those with the most ancillas first. Unlike the costs above, this multiplies nothing out."""
     kinds, kind_of = np.unique([account.kind for account in ledger.accounts], return_inverse=True)
-    weights, of_item = ledger.lowering.weights / ledger.lowering.unweighted.den, kind_of[ledger.of_item]
+    weights, of_item = ledger.lowering.weights / ledger.lowering.den, kind_of[ledger.of_item]
     ancillas = np.bincount(kind_of[ledger.of_bit[~ledger.is_declared]], minlength=len(kinds)).tolist()
     uses = {
         kind: GadgetUse(len(own), ancillas[number], float(own.min()), float(own.max()))

@@ -33,6 +33,8 @@ class Report:
     coupler_range: tuple[float, float] | None
     encodings: dict[str, str]
     notes: tuple[str, ...]
+    scale: float = 1  # energies are the objective times this
+    bits: int | None = None  # of each bias, if they are integers of a given width
     gadgets: dict[str, GadgetUse] = field(default_factory=dict)
     objective_step: float | None = None
     largest_table: int | None = None  # in rows
@@ -81,6 +83,8 @@ class Report:
             ("variables", f"{self.variables:,}: {self.declared:,} declared, {text.counted(self.ancillas, 'ancilla')}"),
             ("couplers", f"{self.couplers:,}" + (f", at most {self.max_degree:,} on a bit" if self.couplers else "")),
             ("coefficients", "; ".join(f"{name} {text.span(*ends)}" for name, ends in ranges.items() if ends)),
+            ("biases", f"signed integers of {self.bits} bits" if self.bits else ""),
+            ("scale", f"energies are the objective times {self.scale:.15g}" if self.bits or self.scale != 1 else ""),
             ("weights", text.span(*self.weight_range) if self.weight_range else ""),
             ("objective step", text.number(self.objective_step) if self.objective_step else ""),
             ("encodings", "; ".join(f"{kind}: {_some(names)}" for kind, names in by_encoding.items())),
@@ -152,6 +156,7 @@ def build_report(artifact: Artifact) -> Report:
             "objective_step": lowering.scales.step if lowering.step else None,
             "largest_table": int(circuit.reach.largest),
             "machine_edges": len(circuit.walk.step) if circuit.walk else 0,
+            "bits": lowering.bias_bits,
             "is_proved": lowering.is_proved,
             "overridden": tuple(dict.fromkeys(lowering.overridden)),
             "ledger": ledger,
@@ -167,6 +172,7 @@ def build_report(artifact: Artifact) -> Report:
         coupler_range=_size_range(couplers),
         encodings=dict(artifact.readout.encodings),
         notes=artifact.notes,
+        scale=artifact.scale,
         **details,
     )
 

@@ -8,7 +8,7 @@ from isingc.artifact import Artifact
 from isingc.errors import InputError, LimitError
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_ENUMERATED_BITS, MAX_EXACT_WIDTH, MAX_TRUTH_TABLE_ROWS
-from isingc.penalties.weights import weight_bounds
+from isingc.penalties.weight_rules import bound_weights
 from isingc.verify.gadgets import check_gadgets, unguarded
 from isingc.verify.landscape import Lowest
 from isingc.verify.referee import Referee
@@ -46,7 +46,7 @@ def verify(artifact: Artifact, *, method: str | None = None, seed: int = 0) -> V
         if faithful and lowest:
             referee.check_lowest(lowest)
             if lowest.is_complete:
-                return Verification(chosen, (_soundness(referee, lowest, "optimal"), *faithful))
+                return Verification(chosen, (_soundness(referee, lowest, referee.optimality), *faithful))
     except RefutedError as error:
         return Verification(chosen if lowest else GADGETS, counterexample=error.counterexample)
     if method not in (None, GADGETS):
@@ -142,13 +142,13 @@ def _weak_weights(referee: Referee) -> str:
     """By bounds that are worked out afresh."""
     lowering = referee.lowering
     unweighted, weights = lowering.unweighted, lowering.weights
-    bounds = weight_bounds(unweighted.circuit, unweighted.gadgets, unweighted.penalty, unweighted.objective)
+    bounds = bound_weights(unweighted).values
     is_weak = weights <= bounds
     if not referee.program.objective:
         is_weak, bounds = weights < unweighted.den, bounds + unweighted.den
     weak = np.flatnonzero(is_weak)
     shown = [
-        f"{unweighted.item_name(n)} has {weights[n] / unweighted.den:g} for {bounds[n] / unweighted.den:g}"
+        f"{unweighted.item_name(n)} has {weights[n] / lowering.den:g} for {bounds[n] / lowering.den:g}"
         for n in weak[:3]
     ]
     return ", ".join(shown) + (f" and {len(weak) - 3:,} more" if len(weak) > 3 else "")

@@ -8,8 +8,8 @@ import numpy as np
 
 from isingc.artifact import Artifact
 from isingc.circuit.affine import reduce_runs
-from isingc.ir.interpreter import Outcome, run
-from isingc.ir.numbers import Array
+from isingc.ir.interpreter import Outcome, outcome_of, trace
+from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import bounds
 from isingc.ir.solution import solutions
 from isingc.verify.landscape import Landscape, Lowest
@@ -32,20 +32,34 @@ class Referee:
         self.landscape = Landscape.of(artifact.bqm)
         self.best: Array | None = None  # its levels
         self.feasible = 0
-        self._best_cost = np.zeros(0)
+        self._best_cost = Numbers(0)
 
         unweighted, step = self.lowering.unweighted, self.lowering.step
-        span = float(np.abs(unweighted.objective.linear).sum() + np.abs(unweighted.objective.upper.data).sum())
+        span = unweighted.written.span
         ends = float(np.abs(bounds(self.program.objective).floats()).max()) if self.program.objective else 0
-        is_grid = not step or (unweighted.circuit.objective_den is not None and span < 2**40)
-        cap = ((step or 1) / 8 if is_grid else _MOST_ROUNDING * span) / unweighted.den
+        self.is_exact = not step or unweighted.is_on_grid  # then no two objectives tie unless they are equal
+        self.scale = float(self.lowering.scale)
+        cap = ((step or 1) / 8 if self.is_exact else _MOST_ROUNDING * span) / unweighted.den
         self.tie = min(cap, _OBJECTIVE_ROUNDING * span / unweighted.den + _ROUNDING * ends)  # between two objectives
-        self.drift = min(cap, self.tie + _ROUNDING * self.landscape.magnitude)  # between an energy and an objective
+        self.drift = min(cap, self.tie + _ROUNDING * self.landscape.magnitude / self.scale)  # of an energy
 
     @property
     def band(self) -> float:
         """Every state this close to the ground must be right. With no objective, that is all that cost less than 1."""
-        return self.drift if self.program.objective else 1 - 2.0**-20
+        return self.scale * (self.drift if self.program.objective else 1 - 2.0**-20)
+
+    @property
+    def optimality(self) -> str:
+        """What a state has been shown to be, if no assignment beats it."""
+        if self.is_exact and self._best_cost.is_exact:
+            return "optimal"
+        return f"within {self._tolerance:.1g} of the optimum"
+
+    @property
+    def _tolerance(self) -> float:
+        if self._best_cost.is_exact:
+            return 0 if self.is_exact else self.tie
+        return self.tie + 4 * float(np.spacing(np.abs(self._best_cost.data)).max())
 
     @cached_property
     def work(self) -> int:
@@ -65,13 +79,13 @@ class Referee:
 
     def check_assignments(self, levels: Array) -> Array:
         """Each feasible one's state decodes back to it, and its energy is the objective. Returns which are feasible."""
-        outcome = run(self.program, levels)
+        outcome, costs = self._run(levels)
         is_feasible = outcome.feasible
         if not is_feasible.any():
             return is_feasible
         if not is_feasible.all():
             levels = levels[:, is_feasible]
-            outcome = run(self.program, levels)
+            outcome, costs = self._run(levels)
         bits = self.artifact.encode_levels(levels)
         faults = {
             "decodes to another assignment": (self.artifact.readout.levels(bits) != levels).any(axis=0),
@@ -82,21 +96,21 @@ class Referee:
             for column in np.flatnonzero(is_wrong)[:1]:
                 self.refute(f"the state of a feasible assignment {reason}", bits[:, column], levels[:, column])
         self.feasible += levels.shape[1]
-        costs = self._costs(outcome)
-        if self.best is None or costs.min() < self._best_cost[0]:
-            self.best, self._best_cost = levels[:, costs.argmin()], costs[[costs.argmin()]]
+        best = int(costs.data.argmin())
+        if self.best is None or (costs[[best]] - self._best_cost).data[0] < 0:
+            self.best, self._best_cost = levels[:, best], costs[[best]]
         return is_feasible
 
     def check_states(self, bits: Array, subject: str, must_be_best: Array | bool = False) -> None:
         """Each decodes to a feasible assignment with the right outputs, and its energy is not below the objective."""
         levels = self.artifact.readout.levels(bits)
-        outcome = run(self.program, np.maximum(levels, 0))
+        outcome, costs = self._run(np.maximum(levels, 0))
         surplus = self._surplus(bits, outcome)
         faults = [
             ("spells no value for a variable", (levels < 0).any(axis=0), False),
             ("decodes to an infeasible assignment", ~outcome.feasible, False),
             ("decodes to the wrong outputs", self._has_wrong_outputs(bits, outcome), True),
-            ("is not optimal", self._is_beaten(outcome) & must_be_best, False),
+            ("is not optimal", self._is_beaten(costs) & must_be_best, False),
             ("has an energy below its objective", surplus < 0, True),
             ("costs more than 0", (surplus > 0) & (self.program.objective is None), True),
         ]
@@ -122,21 +136,23 @@ class Referee:
         instead = None if expected is None else solutions(self.program, expected[:, None])[0]
         raise RefutedError(Counterexample(reason, sample, self.artifact.decode(sample), instead))
 
-    def _costs(self, outcome: Outcome) -> Array:
-        """As `outcome.energy`, but whole numbers stay exact."""
-        return -outcome.objective if self.program.maximize else outcome.objective
+    def _run(self, levels: Array) -> tuple[Outcome, Numbers]:
+        """The outcome, and its energies before they are rounded to floats."""
+        program, batch = self.program, levels.shape[1]
+        values = trace(program, levels, set(program.roots))
+        costs = values[program.objective] if program.objective else Numbers(np.zeros(1, np.int64))
+        costs = costs.moved(lambda data: np.broadcast_to(data, batch))
+        return outcome_of(program, values, batch), -costs if program.maximize else costs
 
-    def _is_beaten(self, outcome: Outcome) -> Array:
-        costs = self._costs(outcome)
-        if self.best is None:
-            return np.zeros(len(costs), bool)
-        tie = self.tie + 4 * np.spacing(np.abs(costs)) if costs.dtype.kind == "f" else 0
-        return np.asarray(costs - self._best_cost > tie)
+    def _is_beaten(self, costs: Numbers) -> Array:
+        return np.asarray(((costs - self._best_cost).floats() > self._tolerance) & (self.best is not None))
 
     def _surplus(self, bits: Array, outcome: Outcome) -> Array:
         """The energy less the objective, or 0 where rounding explains it."""
-        surplus = self.landscape.energies(bits) - outcome.energy
-        return np.where(np.abs(surplus) <= self.drift + 4 * np.spacing(np.abs(outcome.energy)), 0, surplus)
+        surplus = self.landscape.energies(bits) / self.scale - outcome.energy
+        is_whole = outcome.objective.dtype.kind != "f" and self.is_exact and self.scale == 1
+        allowed = self.drift + (0 if is_whole else 4 * np.spacing(np.abs(outcome.energy)))
+        return np.where(np.abs(surplus) <= allowed, 0, surplus)
 
     def _has_wrong_outputs(self, bits: Array, outcome: Outcome) -> Array:
         is_wrong = np.zeros(bits.shape[1], bool)

@@ -67,7 +67,7 @@ def test_encodings_that_only_the_objective_reads(rng, encoding, count):
 
 @pytest.mark.parametrize("objective", ["exp(50 - x / 8) + x", "1e20 * (x < 256) + 0.5 * x"])
 def test_an_objective_that_would_cancel_to_rounding_error_is_refused(objective):
-    with pytest.raises(ic.PrecisionError, match=r":2:(.|\n)*clip"):
+    with pytest.raises(ic.PrecisionError, match=r":2:(.|\n)*(clip|require)"):
         ic.parse(f"var x: int(0, 511)\nminimize {objective}").compile()
 
 
@@ -101,7 +101,7 @@ def test_bad_weights_are_refused(weights):
     ],
 )
 def test_what_float64_cannot_hold_is_refused_at_its_line(source):
-    with pytest.raises(ic.PrecisionError, match=r":2:(.|\n)*quantize"):
+    with pytest.raises(ic.PrecisionError, match=r":2:(.|\n)*(quantize|narrower range)"):
         ic.parse(source).compile()
 
 

@@ -15,7 +15,7 @@ cell gate(a) {
 }
 require pair: x[0] + x[1] == 1
 output y = gate(x)
-minimize 3 * x[2] * k - x[0] - x[1]
+minimize 3 * x[2] * k - x[0] - x[1] + x[0] * x[3]
 """
 
 
@@ -61,7 +61,7 @@ def test_the_parts_add_up(name, goal):
 
 
 def test_a_coupler_that_cancels_is_laid_to_no_line():
-    source = "var x: bit[3]\nrequire one: sum(x) == 1\nminimize -4 * x[0] * x[1] + x[2]"
+    source = "var x: bit[3]\nrequire one: sum(x) == 2\nminimize -4 * x[0] * x[1] + x[2]"
     report = ic.parse(source).compile(weights={"one": 2}).report
     assert (report.couplers, by_number(report)[2].couplers, by_number(report)[3].couplers) == (2, 2, 0)
 
@@ -124,7 +124,7 @@ def test_the_chip_report_names_the_line_that_drowns_the_rest():
 
 
 def test_the_objective_can_be_too_fine_when_the_penalties_are_not():
-    source = "var x: bit[3]\nrequire sum(x) == 1\nminimize {} @ x"
+    source = "var x: bit[3]\nrequire sum(x) <= 1\nmaximize {} @ x"
     fine, coarse = (
         ic.parse(source.format(w)).compile().embed("pegasus:2").report for w in ([1000, 1001, 999], [1, 2, 3])
     )

@@ -1,0 +1,24 @@
+"""What to do about numbers that are too wide, in the terms of the kind of file that the program came from."""
+
+from isingc.errors import Location
+from isingc.ir.program import Program
+
+
+def suggest_coarser_numbers(program: Program, loc: Location | None, wide_variable: str | None = None) -> str:
+    """The hint of a PrecisionError.
+
+    Args:
+        program: The program that was refused.
+        loc: The line that is blamed.
+        wide_variable: The variable whose range is the cause, if that and not the coefficients is.
+    """
+    file = loc.file.lower() if loc else ""
+    is_imported = file.endswith((".lp", ".mps")) or any(each.rows for each in program.requirements)
+    if wide_variable and is_imported:
+        return f"give `{wide_variable}` tighter bounds, or measure it in larger units"
+    if wide_variable:
+        return f"declare `{wide_variable}` with a narrower range or a larger step"
+    if is_imported:
+        return "round its coefficients to fewer significant digits, or give its variables tighter bounds"
+    prefix = "ic." if loc and loc.text is None else ""  # only a Python line's text is looked up later
+    return f"round its coefficients to fewer digits with `{prefix}quantize(weights, step)`, or use narrower ranges"
