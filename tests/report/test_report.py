@@ -15,7 +15,7 @@ cell gate(a) {
 }
 require pair: x[0] + x[1] == 1
 output y = gate(x)
-minimize 3 * x[2] * k - x[0] - x[1] + x[0] * x[3]
+minimize 3 * x[2] * k - x[0] * x[3] - x[1] * x[4]
 """
 
 
