@@ -53,6 +53,7 @@ from isingc.model.builtins import (
 from isingc.model.context import cell
 from isingc.model.expr import Expr
 from isingc.model.model import Model
+from isingc.model.roundings import unrounded
 from isingc.model.tables import table
 from isingc.syntax import load, parse
 
@@ -107,6 +108,7 @@ __all__ = [
     "sum",
     "table",
     "tanh",
+    "unrounded",
     "where",
     "xnor",
     "xor",

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isingc.errors import LimitError, ModelError
+from isingc.ir.floats import count_bits, is_fixed_point, is_short_decimal
 from isingc.limits import MAX_ARRAY_BITS, MAX_NUMBER_BITS
 
 Array = NDArray[Any]
@@ -34,15 +35,16 @@ class Numbers:
 
     @staticmethod
     def of(value: Any) -> "Numbers":
-        """The exact meaning of numbers from Python: a float stands for its shortest decimal in its own precision."""
+        """The exact meaning of numbers from Python: a float stands for its shortest decimal, or for k / 2^n."""
         if type(value) is int:
             return Numbers(value, 1, abs(value))
         array = np.asarray(value)
         if array.dtype.kind in "bi" or (array.dtype.kind == "u" and array.dtype.itemsize < 8):
             return Numbers(array.astype(np.int64))
-        short = short_decimals(array) if array.dtype.kind == "f" else None
-        if short is not None:
-            return short
+        return _read_floats(array) if array.dtype.kind == "f" else Numbers._of_items(array)
+
+    @staticmethod
+    def _of_items(array: Array) -> "Numbers":
         ratios = [_ratio(item) for item in array.flat]
         den = _common_denominator({d for _, d in ratios})
         return Numbers(np.array([n * (den // d) for n, d in ratios], object).reshape(array.shape), den).narrowed()
@@ -195,6 +197,24 @@ def aligned(*parts: Numbers) -> tuple[list[Array], int]:
 def _over_one_denominator(*parts: Numbers) -> list[Numbers]:
     den = _common_denominator({part.den for part in parts})
     return [part if part.den == den else Numbers((part * Numbers.of(den // part.den)).data, den) for part in parts]
+
+
+def _read_floats(floats: Array) -> Numbers:
+    short, is_narrow = short_decimals(floats), floats.dtype.itemsize < 8
+    if short is not None and (short.den == 1 or not is_narrow):
+        return short
+    is_binary = is_fixed_point(floats)
+    if is_binary.all():
+        places = max(0, int((count_bits(floats) - np.frexp(floats)[1]).max()))
+        if places + int(np.frexp(floats)[1].max()) < 62:
+            return Numbers(np.ldexp(floats.astype(np.float64), places).astype(np.int64), 2**places)
+    elif not is_binary.any() or (is_narrow and not (is_binary | is_short_decimal(floats)).all()):
+        # Among long float32s, one in 256 has few bits by chance, and would only lengthen the common denominator.
+        return short or Numbers._of_items(floats)
+    items = [
+        Fraction(float(x)) if flag else Decimal(str(x)) for x, flag in zip(floats.flat, is_binary.flat, strict=True)
+    ]
+    return Numbers._of_items(np.array(items, object).reshape(floats.shape))
 
 
 def short_decimals(floats: Array) -> Numbers | None:

@@ -7,11 +7,13 @@ import numpy as np
 
 from isingc.errors import ModelError
 from isingc.ir import ops
-from isingc.ir.op import Shape, bounds, check_shape, constant
+from isingc.ir.op import Op, Shape, bounds, check_shape, constant
 from isingc.model import arithmetic, arranging, ordering
 from isingc.model.checks import check_boolean, check_domain, check_index
 from isingc.model.context import here, located
 from isingc.model.expr import Expr, as_op, as_shape, whole_number
+from isingc.model.roundings import is_rounding
+from isingc.model.softmax import approximate_log_softmax, read_step
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -75,69 +77,85 @@ def sign(x: Any) -> Expr:
     return 2 * Expr(ordering.compare_with_zero(as_op(x), ">=")) - 1
 
 
-def _curve(name: str, x: Any) -> Expr:
+def _curve(name: str, x: Any, step: Any = None) -> Expr:
     argument = as_op(x)
     check_domain(argument, name)
-    return Expr(ops.Function((argument,), argument.shape, here(), name))
+    curve = Expr(ops.Function((argument,), argument.shape, here(), name))
+    return curve if step is None else quantize(curve, step)
 
 
-def _activation(name: str, x: Any, lo: int, levels: Any) -> Expr:
-    curve = _curve(name, x)
-    return curve if levels is None else Expr(ordering.nearest_level(curve.op, lo, 1, whole_number(levels, "`levels`")))
-
-
-@builtin
-def sigmoid(x: Any, levels: Any = None) -> Expr:
-    """With `levels`, the nearest of that many evenly spaced values over [0, 1]; ties go up."""
-    return _activation("sigmoid", x, 0, levels)
-
-
-@builtin
-def tanh(x: Any, levels: Any = None) -> Expr:
-    """With `levels`, the nearest of that many evenly spaced values over [-1, 1]; ties go up."""
-    return _activation("tanh", x, -1, levels)
+def _activation(name: str, x: Any, lo: int, levels: Any, step: Any) -> Expr:
+    if levels is not None and step is not None:
+        raise ModelError(f"`{name}` takes `levels` or `step`, not both")
+    curve = _curve(name, x, step)
+    if levels is None or not is_rounding.get():
+        return curve
+    return Expr(ordering.nearest_level(curve.op, lo, 1, whole_number(levels, "`levels`")))
 
 
 @builtin
-def exp(x: Any) -> Expr:
-    return _curve("exp", x)
+def sigmoid(x: Any, levels: Any = None, step: Any = None) -> Expr:
+    """Rounded to the nearest of `levels` evenly spaced values over [0, 1], or multiple of `step`; ties go up."""
+    return _activation("sigmoid", x, 0, levels, step)
 
 
 @builtin
-def log(x: Any) -> Expr:
-    return _curve("log", x)
+def tanh(x: Any, levels: Any = None, step: Any = None) -> Expr:
+    """Rounded to the nearest of `levels` evenly spaced values over [-1, 1], or multiple of `step`; ties go up."""
+    return _activation("tanh", x, -1, levels, step)
 
 
 @builtin
-def sqrt(x: Any) -> Expr:
-    return _curve("sqrt", x)
+def exp(x: Any, step: Any = None) -> Expr:
+    """The exponential. With `step`, the nearest multiple of it."""
+    return _curve("exp", x, step)
 
 
-def _softmax(x: Any, axis: Any, log: bool) -> Expr:
+@builtin
+def log(x: Any, step: Any = None) -> Expr:
+    """The natural logarithm. With `step`, the nearest multiple of it."""
+    return _curve("log", x, step)
+
+
+@builtin
+def sqrt(x: Any, step: Any = None) -> Expr:
+    """The square root. With `step`, the nearest multiple of it."""
+    return _curve("sqrt", x, step)
+
+
+def _softmax(x: Any, axis: Any, step: Any, log: bool) -> Expr:
     place = whole_number(axis, "an axis")
     rows = arranging.axis_last(as_op(x), place)
     if not rows.shape[-1]:
         raise ModelError("an empty array has no softmax")
-    result = ops.Softmax((rows,), rows.shape, here(), log)
+    result: Op
+    if step is None or not is_rounding.get():
+        result = ops.Softmax((rows,), rows.shape, here(), log)
+    elif log:
+        result = approximate_log_softmax(rows, read_step(as_op(step)))
+    else:  # below 0, exp shrinks an error: half a step from the logarithm, and half from the rounding
+        result = exp(Expr(approximate_log_softmax(rows, read_step(as_op(step)) / 2)), step).op
     if place in (-1, len(rows.shape) - 1):
         return Expr(result)
     return Expr(arranging.rearranged([result], lambda places: np.moveaxis(places, -1, place)))
 
 
 @builtin
-def softmax(x: Any, axis: Any = -1) -> Expr:
-    return _softmax(x, axis, log=False)
+def softmax(x: Any, axis: Any = -1, step: Any = None) -> Expr:
+    """With `step`, a multiple of it that is within `step` of the true value, and compiles at any fan-in."""
+    return _softmax(x, axis, step, log=False)
 
 
 @builtin
-def log_softmax(x: Any, axis: Any = -1) -> Expr:
-    return _softmax(x, axis, log=True)
+def log_softmax(x: Any, axis: Any = -1, step: Any = None) -> Expr:
+    """With `step`, a value that is within `step` of the true one and never above 0, and compiles at any fan-in."""
+    return _softmax(x, axis, step, log=True)
 
 
 @builtin
 def quantize(x: Any, step: Any) -> Expr:
     """The nearest multiple of `step`; ties go up."""
-    return Expr(ordering.quantize(as_op(x), as_op(step)))
+    return Expr(ordering.quantize(as_op(x), as_op(step))) if is_rounding.get() else const(x)
 
 
 @builtin
