@@ -31,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--reads", type=int, default=100, metavar="N", help="how many samples to draw (default: 100)")
     group.add_argument(
+        "--rounds", type=int, metavar="N", help="adapt the weights over N jobs; 1 samples the compiled model as it is"
+    )
+    group.add_argument(
         "--param",
         action="append",
         default=[],
@@ -80,6 +83,7 @@ def run(args: argparse.Namespace) -> int:
         result = (compiled if args.embed is None else compiled.embed(args.embed, **search)).solve(
             sampler=sampler,
             reads=args.reads,
+            rounds=args.rounds,
             seed=args.seed,
             raw=args.raw,
             polish=args.polish,

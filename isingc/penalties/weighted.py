@@ -41,6 +41,7 @@ class WeightedModel:
     bias_bits: int | None = None  # the width of the signed integers that the biases must be
     scale: Fraction = Fraction(1)  # energies are the objective times this
     rules: dict[str, int] = field(default_factory=dict)  # by weight rule, the items whose bound it set
+    is_tuned: bool = False  # the BQM also has multipliers, so these weights alone do not give it
 
     @property
     def den(self) -> int:
@@ -49,8 +50,10 @@ class WeightedModel:
 
     @property
     def is_proved(self) -> bool:
-        return bool((self.weights > self.weight_bounds).all()) and (
-            self.step > 0 or bool((self.weights >= self.unweighted.den).all())
+        return (
+            not self.is_tuned
+            and bool((self.weights > self.weight_bounds).all())
+            and (self.step > 0 or bool((self.weights >= self.unweighted.den).all()))
         )
 
     @property

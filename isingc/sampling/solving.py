@@ -21,6 +21,7 @@ from isingc.sampling.jobs import Session, draw
 from isingc.sampling.problem import Problem
 from isingc.sampling.repair import repair
 from isingc.sampling.result import Result
+from isingc.sampling.rounds import Round, count_rounds, sample_in_rounds
 from isingc.sampling.samplers import Sampler, opened
 from isingc.sampling.scoring import Assignments, Scorer
 from isingc.sampling.stats import Stage, Stats
@@ -34,6 +35,7 @@ def solve(
     artifact: Artifact,
     *,
     reads: int = 100,
+    rounds: int | None = None,
     seed: int = 0,
     sampler: Any = "sa",
     embedding: Embedding | None = None,
@@ -49,6 +51,8 @@ def solve(
     """Samples the model, and returns the best assignments that the reads lead to.
 
     Args:
+        rounds: Shares the reads among this many jobs, and adapts the weights between them. By default there are up
+            to 100. With 1, the compiled model is sampled as it is.
         seed: With the model and the other options, it fixes the result of any sampler that takes a seed.
         sampler: `sa`, `tabu`, `sqa`, `exact`, `qaoa`, `qpu`, `hybrid`, or any dimod sampler. A model is embedded on a
             structured sampler's graph, unless `embedding` is given.
@@ -67,15 +71,19 @@ def solve(
     polish = checked_amount("polish", polish, MAX_POLISH_EFFORT)
     physics = simulated_physics(noise, temperature, embedding.target.physics if embedding else None)
     given = {**(params or {}), **sampler_options}
-    sampling_rng, search_rng = np.random.default_rng(seed).spawn(2)
+    sampling_rng, search_rng, tuning_rng = np.random.default_rng(seed).spawn(3)
     with opened(sampler) as source:
         source.check(given, is_simulated=physics is not None, gauges=gauges)
         embedding = _embedding_for(source, artifact, embedding, seed)
         problem = Problem.of(artifact, embedding, physics)
         _check_size(reads, len(problem.spins.h))
+        count, history = count_rounds(rounds, artifact, source, reads, given), list[Round]()
         started = time.perf_counter()
         with Session(source, given, sampling_rng, reads, progress) as session:
-            sampleset = draw(session, problem, embedding, reads, gauges)
+            if count > 1 and embedding is None:
+                sampleset, history = sample_in_rounds(artifact, session, reads, count, tuning_rng, physics, gauges)
+            else:
+                sampleset = draw(session, problem, embedding, reads, gauges)
         seconds = time.perf_counter() - started
 
     bits = artifact.bits(sampleset)
@@ -108,6 +116,7 @@ def solve(
         chain_breaks=None if breaks is None else float(breaks.mean()),
         reads_with_chain_breaks=None if breaks is None else float((breaks > 0).mean()),
         broken=_most_broken(artifact, bits),
+        rounds=history,
         **session.account(),
     )
     listed = _decoded(artifact, bits, as_read, sampleset.record.energy) if raw else _rerun(artifact, everything)
@@ -154,9 +163,15 @@ def _rerun(artifact: Artifact, found: Assignments) -> list[Solution]:
 
 
 def _decoded(artifact: Artifact, bits: Array, found: Assignments, energies: Array) -> list[Solution]:
-    """Of the reads that spell one assignment, the lowest stands for all."""
+    """Of the reads that spell one assignment, the lowest stands for all.
+
+    Weak weights leave gadgets broken even in the best reads, so the outputs are the program's, and not the bits'.
+    """
     order = np.lexsort([energies, found.energy, found.miss])
-    return artifact.decode_bits(bits[:, _first_of_each(artifact.readout.levels(bits), order)])
+    levels = artifact.readout.levels(bits)
+    distinct = _first_of_each(levels, order)
+    pairs = zip(artifact.decode_bits(bits[:, distinct]), solutions(artifact.program, levels[:, distinct]), strict=True)
+    return [read if math.isnan(read.objective) else replace(read, values=rerun.values) for read, rerun in pairs]
 
 
 def _first_of_each(levels: Array, order: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 from tabulate import tabulate
 
 from isingc.sampling.jobs import Job
+from isingc.sampling.rounds import Round, describe_rounds
 from isingc.sampling.scoring import Assignments
 
 _CONFIDENCE = 0.99
@@ -47,6 +48,7 @@ class Stats:
     chain_breaks: float | None  # the share of all chains in all reads
     reads_with_chain_breaks: float | None
     broken: dict[str, float]  # the gadgets most often broken, each with its share of the raw reads
+    rounds: list[Round]  # empty if the compiled model was sampled as it is
     jobs: int  # how many times the sampler was programmed
     anneals: int
     chip_seconds: float | None  # Ocean's estimate of the QPU access time; None: not on a chip
@@ -65,6 +67,8 @@ class Stats:
             ("sampler", f"{self.sampler}, {self.reads:,} reads, seed {self.seed}"),
             ("model", f"{size}, goal {self.goal}"),
         ]
+        if self.rounds:
+            facts.append(("rounds", describe_rounds(self.rounds)))
         if self.temperature is not None:
             facts.append(("simulated", f"temperature {self.temperature:g}, noise {self.noise:g}"))
         if self.chip_seconds is not None:

@@ -1,0 +1,11 @@
+"""Sampling in rounds: the method of multipliers, with a sampler as its minimiser.
+
+A proved weight must outweigh the worst case, so an annealer freezes the constraints long before it feels the objective.
+Rounds start from weak weights, and learn from each round's reads what keeps the next ones nearly feasible.
+"""
+
+from isingc.sampling.rounds.history import Round, describe_rounds
+from isingc.sampling.rounds.loop import count_rounds, sample_in_rounds
+from isingc.sampling.rounds.tuner import Tuner
+
+__all__ = ["Round", "Tuner", "count_rounds", "describe_rounds", "sample_in_rounds"]

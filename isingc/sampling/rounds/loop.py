@@ -1,0 +1,80 @@
+"""How reads are shared among rounds, and the loop that runs them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import dimod
+import numpy as np
+
+from isingc.artifact import Artifact
+from isingc.errors import InputError
+from isingc.hardware.ising import Ising
+from isingc.hardware.physics import Physics
+from isingc.sampling.checks import checked_count
+from isingc.sampling.jobs import Session, split_evenly
+from isingc.sampling.problem import Problem
+from isingc.sampling.rounds.history import Round
+from isingc.sampling.rounds.tuner import Tuner
+from isingc.sampling.samplers import Sampler
+
+_MOST_ROUNDS = 100  # by then the multipliers have settled, and larger rounds serve better than more
+_FEWEST_ROUNDS = 10  # in fewer, they have not, and the proved model does as well
+_LEAST_READS = 4  # of a round, whose mean is the subgradient
+_FREE_SHARE = 0.3  # of the rounds, before any is anchored: an early best read is not worth staying near
+_FREE_EVERY = 3  # after that, one round in so many stays free, to keep the multipliers true and to look elsewhere
+
+
+def count_rounds(asked: int | None, artifact: Artifact, sampler: Sampler, reads: int, given: Mapping[str, Any]) -> int:
+    """The rounds that were asked for, or else as many as suit the model, the sampler and its options."""
+    weighted = artifact.lowering
+    if asked is not None and checked_count("rounds", asked, 1, reads) > 1 and weighted is None:
+        raise InputError("a saved model cannot be sampled in rounds", hint="solve its program, or give `rounds=1`")
+    if weighted is None or not len(weighted.weights) or sampler.keeps_to_one_round:
+        return 1
+    if asked is not None:
+        return asked
+    # Weights that the user set or tuned are meant to be sampled. So are starting states, which belong to one job.
+    is_set = weighted.overridden or weighted.is_tuned or "initial_states" in given
+    is_slow = sampler.is_size_limited and not sampler.is_chip  # it trains anew for each model
+    rounds = min(_MOST_ROUNDS, reads // _LEAST_READS)
+    return 1 if is_set or is_slow or rounds < _FEWEST_ROUNDS else rounds
+
+
+def sample_in_rounds(
+    artifact: Artifact,
+    session: Session,
+    reads: int,
+    rounds: int,
+    rng: np.random.Generator,
+    physics: Physics | None = None,
+    gauges: int = 0,
+) -> tuple[Any, list[Round]]:
+    """A BINARY SampleSet of the reads, and what each round came to.
+
+    The first round samples the proved model, whose reads tend to be feasible and give the others a mark to beat.
+    """
+    tuner, proved, parts = Tuner(artifact, rounds, rng), Problem.of(artifact, None, physics), []
+    is_proved = True
+    for number, (share, turns) in enumerate(zip(*(split_evenly(n, rounds) for n in (reads, gauges)), strict=True)):
+        anchored = number >= _FREE_SHARE * rounds and number % _FREE_EVERY > 0
+        problem = proved if is_proved else as_problem(tuner, tuner.model(anchored), physics)
+        found = session.sample(problem, share, min(max(turns, 1), share) if gauges else 0)
+        parts.append(found)
+        if session.failure:
+            break
+        bits = np.ascontiguousarray(found.T, np.uint8)
+        if is_proved:
+            tuner.judge(bits, "proved", tuner.lagrangian.proved)
+            # With no objective, a feasible read is an optimum, and the proved model favours none of them.
+            is_proved = tuner.best is not None and not tuner.has_objective
+        else:
+            tuner.observe(bits)
+    samples = np.concatenate(parts), artifact.labels
+    return dimod.SampleSet.from_samples(samples, "BINARY", 0.0, sort_labels=False), tuner.history
+
+
+def as_problem(tuner: Tuner, spins: Ising, physics: Physics | None = None) -> Problem:
+    kept = np.flatnonzero(spins.j)
+    spins = spins._replace(first=spins.first[kept], second=spins.second[kept], j=spins.j[kept])
+    bqm = spins.to_bqm(tuner.lagrangian.artifact.labels)
+    return Problem.logical(bqm, tuner.finest, physics) if physics else Problem(bqm, spins, tuner.finest)
