@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from isingc.context import Options
 from isingc.errors import InputError
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
@@ -27,6 +28,7 @@ class Artifact:
     goal: str
     notes: tuple[str, ...] = ()
     lowering: WeightedModel | None = field(default=None, repr=False)  # None in a model that was loaded from a file
+    options: Options | None = field(default=None, repr=False)  # as the user gave them; None there too
     saved_scale: float = field(default=1.0, repr=False)  # `scale`, in a model that was loaded from a file
 
     def __getstate__(self) -> dict[str, Any]:
@@ -65,12 +67,32 @@ class Artifact:
 
     def encode_levels(self, levels: Array) -> Array:
         unweighted = self.internals.unweighted
-        return np.asarray(unweighted.state(levels)[unweighted.bits])
+        return np.asarray(unweighted.state(unweighted.circuit.program.from_source(levels))[unweighted.bits])
 
     def encode(self, values: Mapping[str, Any]) -> dict[str, int]:
-        """The state of an assignment. For a feasible one, its energy is the objective, negated for `maximize`."""
-        bits = self.encode_levels(self.program.levels(values)[:, None])
+        """The state of an assignment. For a feasible one, its energy is the objective, negated for `maximize`.
+
+        Raises:
+            InputError: The assignment is infeasible, and has a value for which presolve left no bits.
+        """
+        levels = self.program.levels(values)[:, None]
+        bits = self.encode_levels(levels)
+        if self.internals.unweighted.circuit.program.postsolve:
+            self._insist(bits, levels)
         return dict(zip(self.labels, bits[:, 0].tolist(), strict=True))
+
+    def _insist(self, bits: Array, levels: Array) -> None:
+        """Makes the state of an infeasible assignment decode to it. A one-hot row of bits can hold any values."""
+        forms, has_two_levels = self.readout.level_forms, self.program.level_ranges[1] == 2
+        is_bit = has_two_levels & (forms.lengths == 1) & (forms.const.data == 0)
+        wrong = np.flatnonzero(is_bit & (self.readout.levels(bits) != levels)[:, 0])
+        bits[forms.cols[forms.indptr[wrong]]] = levels[wrong] > 0
+        for entry in np.flatnonzero(self.readout.levels(bits) != levels)[:1]:
+            violated = ", ".join(f"`{name}`" for name in solutions(self.program, levels)[0].violated[:3])
+            raise InputError(
+                f"this assignment breaks {violated}, and no state gives `{self.program.entry_name(entry)}` its value",
+                hint="the model has no bits for values that the requirements rule out; `evaluate` takes any values",
+            )
 
     def bits(self, samples: Any) -> Array:
         """Of one sample or a SampleSet, of either vartype."""

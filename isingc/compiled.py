@@ -87,8 +87,12 @@ class Compiled(Artifact):
         return cost_hamiltonian(self.bqm)
 
     def reweighted(self, weights: Mapping[str, float]) -> "Compiled":
-        """The same model with these weights on named constraints. Below the proved weight, soundness is lost."""
-        lowering = self.internals
+        """The same model with these weights on named constraints. Below the proved weight, soundness is lost.
+
+        A constraint that presolve has used up has no penalty to weight. The program is then compiled again with that
+        constraint kept, so the variables may differ.
+        """
+        lowering, options = self.internals, self.options
         unweighted, chosen = lowering.unweighted, lowering.weights.copy()
         requirements = self.program.requirements
         names = dict.fromkeys(name for each in requirements for name in (each.name, *(row for row, _ in each.rows)))
@@ -102,6 +106,12 @@ class Compiled(Artifact):
             if unweighted.circuit.walk:
                 raise InputError("a state machine has no constraints to weight", hint="give `weights` to `compile`")
             items = unweighted.items_of(name)
+            if not items and options and unweighted.circuit.program.postsolve and name not in options.weighted:
+                earlier = {
+                    each: float(lowering.weights[unweighted.items_of(each)[0]] / unweighted.den)
+                    for each in lowering.overridden
+                }
+                return _compile(self.program, options, {**earlier, **weights}, self.notes)
             if not items:
                 raise InputError(f"`{name}` has no penalty of its own to weight: the rest of the model enforces it")
             chosen[items] = float(weight) * unweighted.den
@@ -164,6 +174,13 @@ def compile_program(
     tables: bool,
     notes: tuple[str, ...],
 ) -> Compiled:
-    lowering = optimise(program, Options(goal, encodings, tables, keeps_constraints=bool(weights)))
-    compiled = Compiled(program, lowering.bqm(), readout_of(lowering.unweighted), goal, notes, lowering)
+    return _compile(program, Options(goal, encodings, tables), weights, notes)
+
+
+def _compile(program: Program, options: Options, weights: Mapping[str, float], notes: tuple[str, ...]) -> Compiled:
+    options = replace(options, weighted=tuple(weights))
+    lowering = optimise(program, options)
+    compiled = Compiled(
+        program, lowering.bqm(), readout_of(lowering.unweighted), options.goal, notes, lowering, options
+    )
     return compiled.reweighted(weights) if weights else compiled

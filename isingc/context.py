@@ -1,7 +1,7 @@
 """What the stages of the compiler share: the options, the budget for searches, and the log of the rules that fired."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from isingc.errors import Location
@@ -17,7 +17,8 @@ class Options:
     goal: str = "qubits"
     encodings: Mapping[str, str] = field(default_factory=dict)  # by variable
     tables: bool = True  # whether states are listed where that serves only to optimise
-    keeps_constraints: bool = False  # each keeps a penalty of its own, since the user gives it a weight
+    presolve: bool = True  # whether the requirements may remove values and variables
+    weighted: Collection[str] = ()  # the requirements that keep penalties of their own, since the user weights them
 
     search_work: int = 0  # for each kind of search: roughly, the cells of the linear programs that it may solve
     splits_sums: bool = False  # splits and shares sums wherever that saves couplers, though it slows annealing

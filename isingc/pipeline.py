@@ -1,6 +1,6 @@
 """From a program to a weighted model: the stages in order, and the choices among whole candidate models.
 
-    program -> lower -> PASSES -> choose_gadgets -> choose_weights
+    program -> presolve -> lower -> PASSES -> choose_gadgets -> choose_weights
 
 The cost model chooses among candidates that differ in their encodings, in whether sums are split, and in whether the
 gates give way to a state machine.
@@ -17,7 +17,7 @@ from isingc.circuit.encodings import ENCODINGS
 from isingc.context import Context, Log, Options
 from isingc.errors import InputError, LimitError, PrecisionError
 from isingc.ir.program import Program
-from isingc.lowering.encodings import other_encodings, usual_encodings
+from isingc.lowering.encodings import other_encodings, settled_encodings, usual_encodings
 from isingc.lowering.lower import lower
 from isingc.passes.drop_dead_gates import drop_dead_gates
 from isingc.passes.merge_constraints import merge_constraints
@@ -30,6 +30,7 @@ from isingc.penalties.cost import estimated_qubits
 from isingc.penalties.selection import choose_gadgets
 from isingc.penalties.unweighted import UnweightedModel
 from isingc.penalties.weighted import WeightedModel, choose_weights, with_firm_pins
+from isingc.presolve import presolve
 
 GOALS = ("qubits", "sampling")
 
@@ -52,7 +53,9 @@ _MOST_TRIED_OPS, _MOST_TRIED_ELEMENTS = 600, 10_000
 def optimise(program: Program, options: Options) -> WeightedModel:
     """Runs every stage."""
     _check_options(program, options)
-    candidates = _Candidates(program, options, Log())
+    kept = options.weighted if options.presolve else {each.name for each in program.requirements}
+    presolved = presolve(program, kept_variables=options.encodings, kept_requirements=kept)
+    candidates = _Candidates(presolved.program, options, presolved.log)
     model = candidates.for_sampling() if options.goal == "sampling" else candidates.smallest()
     try:
         return _weigh(model)
@@ -84,14 +87,14 @@ class _Candidates:
     """The models of one program."""
 
     def __init__(self, program: Program, given: Options, log: Log) -> None:
-        self.program, self.given, self.log = program, given, log
-        encodings = usual_encodings(program) | dict(given.encodings)
+        self.program, self.settled, self.log = program, settled_encodings(program, given.encodings), log
+        encodings = usual_encodings(program) | self.settled
         self.usual = replace(given, encodings=encodings, splits_sums=given.goal == "qubits")
         self.are_cheap = (
             len(program.ops) <= _MOST_TRIED_OPS and sum(op.size for op in program.ops) <= _MOST_TRIED_ELEMENTS
         )
         # A state machine has neither encodings nor constraints for the user to override.
-        self.allows_machine = given.tables and not given.encodings and not given.keeps_constraints
+        self.allows_machine = given.tables and not given.encodings and not given.weighted
 
     def circuit(self, options: Options) -> Circuit:
         return build_circuit(self.program, Context(options, self.log))
@@ -133,7 +136,7 @@ class _Candidates:
             return np.inf
 
         options = self.usual
-        trials = other_encodings(self.program, options.encodings, self.given.encodings)[:_MOST_ENCODING_TRIALS]
+        trials = other_encodings(self.program, options.encodings, self.settled)[:_MOST_ENCODING_TRIALS]
         best = cost(options) if trials else 0
         for name, kind in trials:
             candidate = replace(options, encodings={**options.encodings, name: kind})

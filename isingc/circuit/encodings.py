@@ -11,7 +11,7 @@ from isingc.circuit.bits import Bits, Origin
 from isingc.circuit.gates import binary_weights, spelt
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.ops import Variable
-from isingc.ir.program import Program, element_names
+from isingc.ir.program import Program
 
 ENCODINGS = ("one-hot", "domain-wall", "binary")
 
@@ -47,6 +47,7 @@ class Encoded:
 
     @staticmethod
     def declare(variable: Variable, kind: str, pool: Bits) -> "Encoded":
+        """Presolve has split the user's variables by their elements' domains, so all elements here are alike."""
         origin, count = Origin(kind, variable.loc, variable.name, is_declared=True), variable.count
         if kind == "binary":
             weights = _binary_weights(count)
@@ -68,15 +69,23 @@ class Encoded:
         places = np.arange(len(self.weights))[:, None]
         return np.asarray(levels[:, None] == places if self.kind == "one-hot" else levels[:, None] > places)
 
-    def labels(self) -> list[str]:
-        """`x[3]` for a lone bit; `k=2`, `k>=2` and `n.0` in the three encodings."""
-        names, width = element_names(self.variable.name, self.variable.shape), len(self.weights)
+    def labels(self, program: Program) -> list[str]:
+        """`x[3]` for a lone bit; `k=2`, `k>=2` and `n.0` in the three encodings. Names and values are the user's."""
+        source, postsolve, width = program.source, program.postsolve, len(self.weights)
+        span, count = program.spans[self.variable.name], self.variable.count
+        if postsolve and postsolve.entries[span.start] < 0:  # a one-hot row keeps the labels of its bits
+            first, last = postsolve.option_starts[[span.start, span.stop]]
+            return list(source.entry_names[postsolve.option_entries[first:last]])
+        names = source.entry_names[postsolve.entries[span] if postsolve else span].tolist()
         if self.kind == "binary":
-            suffixes = [""] if width == 1 else [f".{place}" for place in range(width)]
+            return names if width == 1 else [f"{name}.{place}" for name in names for place in range(width)]
+        if postsolve:
+            entries, levels = postsolve.options(np.arange(span.start, span.stop)[:, None], np.arange(count))
+            values = source.variables[source.owners[entries[0, 0]]].at(levels).plain().tolist()
         else:
-            values = self.variable.at(np.arange(self.variable.count)).plain().tolist()
-            suffixes = [f"={v}" for v in values] if self.kind == "one-hot" else [f">={v}" for v in values[1:]]
-        return [name + suffix for name in names for suffix in suffixes]
+            values = [self.variable.at(np.arange(count)).plain().tolist()] * len(names)
+        sign, skipped = ("=", 0) if self.kind == "one-hot" else (">=", 1)
+        return [f"{name}{sign}{value}" for name, own in zip(names, values, strict=True) for value in own[skipped:]]
 
 
 def level_forms(program: Program, encoded: Sequence[Encoded]) -> Affine:
@@ -89,4 +98,6 @@ def level_forms(program: Program, encoded: Sequence[Encoded]) -> Affine:
     weights = np.concatenate([widths[:0], *(each.weights for each in encoded)])
     by_bit = weights[runs(np.repeat(offsets(widths)[:-1], sizes), np.repeat(widths, sizes))]
     entries = np.repeat(runs(starts, sizes), np.repeat(widths, sizes))
-    return Affine.from_terms(entries, np.arange(len(entries)), by_bit, Numbers(program.level_ranges[0]))
+    first = program.level_ranges[0].copy()
+    first[entries] = 0  # bits spell a variable's whole range, whatever the domains of its elements
+    return Affine.from_terms(entries, np.arange(len(entries)), by_bit, Numbers(first))

@@ -60,13 +60,14 @@ class Const(Op):
 
 @dataclass(eq=False, repr=False)
 class Variable(Op):
-    """An unknown. Each element is `lo + step * level`, for a level in 0..count-1."""
+    """An unknown. Each element is `lo + step * level`, for a level in 0..count-1 and within its domain."""
 
     name: str
     kind: str  # bit, spin, int, real or choice
     lo: Fraction
     step: Fraction
     count: int
+    domain: Array | None = None  # each element's first and last level, along a last axis, if they are not all alike
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -77,6 +78,8 @@ class Variable(Op):
         return numbers if self.lo == 0 and self.step == 1 else numbers * Numbers.of(self.step) + Numbers.of(self.lo)
 
     def bound(self, *operands: Numbers) -> Numbers:
+        if self.domain is not None:
+            return self.at(self.domain)
         return self.at(np.array([0, self.count - 1])).moved(lambda data: np.broadcast_to(data, (*self.shape, 2)))
 
 

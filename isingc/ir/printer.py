@@ -30,7 +30,8 @@ def _definition(op: Op, program: Program, names: dict[Op, str]) -> str:
     if op.is_constant:
         value = constant(op) if op in program.exact else loose_constant(op)
         return f"const {_brief(value[..., 0])} : {list(op.shape)}"
-    own = [f"{each.name}={_brief(getattr(op, each.name))}" for each in fields(op) if each.name not in _COMMON_FIELDS]
+    values = {each.name: getattr(op, each.name) for each in fields(op) if each.name not in _COMMON_FIELDS}
+    own = [f"{name}={_brief(value)}" for name, value in values.items() if value is not None]
     parts = " ".join([type(op).__name__.lower(), *(names[operand] for operand in op.operands), *own])
     limits = bounds(op).plain() if op.size else np.zeros(1, int)
     place = f"  # line {op.loc.line}" if op.loc else ""

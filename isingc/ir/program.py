@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -14,6 +15,7 @@ from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Op, Shape, schedule, unknown_operands
 from isingc.ir.ops import Variable
 from isingc.ir.origin import Origin
+from isingc.ir.postsolve import Postsolve
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,7 @@ class Program:
     outputs: Mapping[str, Op] = field(default_factory=dict)
     held: Mapping[str, Array] = field(default_factory=dict)  # the flat levels of the variables that are fixed
     origin: Origin = field(default_factory=Origin)
+    postsolve: Postsolve | None = None  # if presolve made this program from another, its *source*
 
     def __getstate__(self) -> tuple[list[Op], dict[str, Any]]:
         # Pickle follows operands by recursion. Met in this order, each op finds its operands already written.
@@ -112,13 +115,55 @@ class Program:
         return {v.name: slice(stop - v.size, stop) for v, stop in zip(self.variables, stops, strict=True)}
 
     @cached_property
+    def owners(self) -> Array:
+        """For each entry of an assignment, the number of its variable."""
+        return np.repeat(np.arange(len(self.variables)), [variable.size for variable in self.variables])
+
+    @cached_property
+    def grids(self) -> tuple[Numbers, Numbers]:
+        """For each entry, its variable's `lo` and `step`. Variables can be many, so each grid is converted once."""
+        grids = [(v.lo.as_integer_ratio(), v.step.as_integer_ratio()) for v in self.variables]
+        distinct = {grid: number for number, grid in enumerate(dict.fromkeys(grids))}
+        table = Numbers.of(np.array([Fraction(*ratio) for grid in distinct for ratio in grid], object).reshape(-1, 2))
+        by_entry = table[np.array([distinct[grid] for grid in grids], np.int64)[self.owners]]
+        return by_entry[:, 0].reduced(), by_entry[:, 1].reduced()
+
+    @cached_property
     def level_ranges(self) -> tuple[Array, Array]:
         """For each entry of an assignment, its first level and how many it has; a held entry has one."""
-        counts = np.repeat([v.count for v in self.variables], [v.size for v in self.variables]).astype(np.int64)
+        counts = np.array([variable.count for variable in self.variables], np.int64)[self.owners]
         first = np.zeros_like(counts)
+        for variable in self.variables:
+            if variable.domain is not None:
+                lo, hi = variable.domain.reshape(-1, 2).T
+                first[self.spans[variable.name]], counts[self.spans[variable.name]] = lo, hi - lo + 1
         for name, levels in self.held.items():
             first[self.spans[name]], counts[self.spans[name]] = levels, 1
         return first, counts
+
+    @property
+    def source(self) -> "Program":
+        """The program as the user wrote it."""
+        return self.postsolve.source if self.postsolve else self
+
+    def from_source(self, levels: Array) -> Array:
+        """This program's levels for each column of the source's. Only an infeasible assignment can be changed by it."""
+        return self.postsolve.reduce(levels, self.level_ranges[1]) if self.postsolve else levels
+
+    def entry_name(self, entry: int) -> str:
+        """In the source's terms. A one-hot row of bits goes by the name of the requirement that made it one."""
+        if self.postsolve is None:
+            variable = self.variables[self.owners[entry]]
+            return indexed(variable.name, variable.shape, entry - self.spans[variable.name].start)
+        requirement, element = self.postsolve.enforced[entry].tolist()
+        if requirement >= 0:
+            return self.requirements[requirement].element_name(element)
+        return self.source.entry_name(self.postsolve.entries[entry])
+
+    @cached_property
+    def entry_names(self) -> Array:
+        """Such as `x[1,7]`, for every entry."""
+        return np.array([name for each in self.variables for name in element_names(each.name, each.shape)], object)
 
     def random_levels(self, rng: np.random.Generator, count: int) -> Array:
         first, counts = self.level_ranges
@@ -170,10 +215,11 @@ def levels_of(variable: Variable, value: Any) -> Array:
     given = on_grid(variable.name, value, variable.shape, den)
     levels = (given - Numbers.of(variable.lo)) * Numbers.of(1 / variable.step)
     whole = levels.floor()
-    wrong = ((levels - whole).data != 0) | (whole.data < 0) | (whole.data >= variable.count)
+    ends = np.array([0, variable.count - 1]) if variable.domain is None else variable.domain
+    wrong = ((levels - whole).data != 0) | (whole.data < ends[..., 0]) | (whole.data > ends[..., 1])
     if np.any(wrong):
         element = int(np.argmax(wrong))
-        lo, hi = variable.at(np.array([0, variable.count - 1])).plain().tolist()
+        lo, hi = variable.bound().reshape(-1, 2)[element].plain().tolist()
         raise InputError(
             f"`{indexed(variable.name, variable.shape, element)}` cannot be {given.plain().flat[element]}",
             variable.loc,

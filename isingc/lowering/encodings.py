@@ -3,13 +3,21 @@
 from collections.abc import Container, Mapping
 
 from isingc.circuit.encodings import ENCODINGS
+from isingc.circuit.linear import is_linear
 from isingc.ir import ops
 from isingc.ir.op import Op
 from isingc.ir.program import Program
-from isingc.lowering.lower import is_linear
 
 _MOST_WALL_LEVELS = 16  # a table over two longer walls has far larger couplers than one over two one-hot groups
 _MOST_UNARY_LEVELS = 256  # two such variables still fit one table
+
+
+def settled_encodings(program: Program, given: Mapping[str, str]) -> dict[str, str]:
+    """The user's choices, for each part that presolve made of a variable. A one-hot row of bits keeps its bits."""
+    if (postsolve := program.postsolve) is None:
+        return dict(given)
+    rows = {name: "one-hot" for name, span in program.spans.items() if postsolve.entries[span.start] < 0}
+    return {name: given[owner] for name, owner in postsolve.owners.items() if owner in given} | rows
 
 
 def usual_encodings(program: Program) -> dict[str, str]:
@@ -18,6 +26,8 @@ def usual_encodings(program: Program) -> dict[str, str]:
     for op in reversed(program.ops):
         if isinstance(op, ops.Lookup | ops.OneHot | ops.Table | ops.Unrounded):
             picks.update(op.exact_operands())
+        elif op in picks and isinstance(op, ops.Gather):
+            picks.update(op.operands)
         elif op in picks and is_linear(op) and sum(not operand.is_constant for operand in op.operands) == 1:
             picks.update(() if isinstance(op, ops.Sum | ops.MatMul) else op.operands)
     return {

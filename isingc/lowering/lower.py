@@ -1,7 +1,6 @@
 """From the array IR to a circuit: each op becomes one affine form per element."""
 
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from typing import cast
 
 import numpy as np
@@ -10,12 +9,12 @@ from isingc.circuit.affine import Affine, runs
 from isingc.circuit.bits import Bits
 from isingc.circuit.circuit import Circuit
 from isingc.circuit.encodings import Encoded, level_forms
+from isingc.circuit.linear import apply_linear, is_linear, matrix_terms
 from isingc.circuit.reach import Reach
 from isingc.context import Context
-from isingc.errors import LimitError
 from isingc.ir import ops
 from isingc.ir.demands import demands, is_boolean
-from isingc.ir.numbers import Array, Numbers
+from isingc.ir.numbers import Numbers
 from isingc.ir.op import (
     Op,
     blamed_on,
@@ -28,7 +27,6 @@ from isingc.ir.op import (
     unknown_operands,
 )
 from isingc.ir.program import Program
-from isingc.limits import MAX_TERMS
 from isingc.lowering import rounding
 from isingc.lowering.builder import Builder, TooWideError
 from isingc.lowering.constraints import constrain
@@ -77,23 +75,8 @@ def lower(program: Program, context: Context) -> Circuit:
     )
 
 
-def is_linear(op: Op) -> bool:
-    if isinstance(op, ops.Multiply | ops.MatMul):
-        return any(operand.is_constant for operand in op.operands)
-    return isinstance(op, ops.Variable | ops.Gather | ops.Add | ops.Sum)
-
-
 def _is_tabulated(op: Op) -> bool:
     return isinstance(op, ops.Unrounded | ops.Table) or (op.compares and any(x.is_inexact for x in op.operands))
-
-
-def _steps_and_lows(variables: Sequence[ops.Variable]) -> tuple[Numbers, Numbers]:
-    """For each entry of an assignment. Variables can be many, so each distinct grid is converted once."""
-    grids = [(v.step.as_integer_ratio(), v.lo.as_integer_ratio()) for v in variables]
-    distinct = {grid: number for number, grid in enumerate(dict.fromkeys(grids))}
-    table = Numbers.of(np.array([Fraction(*ratio) for grid in distinct for ratio in grid], object).reshape(-1, 2))
-    by_entry = table[np.repeat(np.array([distinct[grid] for grid in grids], np.int64), [v.size for v in variables])]
-    return by_entry[:, 0].reduced(), by_entry[:, 1].reduced()
 
 
 class Lowering:
@@ -113,7 +96,7 @@ class Lowering:
             Encoded.declare(v, options.encodings.get(v.name, "binary"), self.builder.pool) for v in free
         )
         self.levels = level_forms(program, self.encoded)
-        steps, lows = _steps_and_lows(program.variables)
+        lows, steps = program.grids
         self._values = self.levels * steps + lows
 
     def _of_variables(self, variables: Sequence[Op]) -> Affine:
@@ -160,14 +143,11 @@ class Lowering:
         match op:
             case ops.Gather() if len(op.operands) > 1 and all(isinstance(each, ops.Variable) for each in op.operands):
                 return self._of_variables(op.operands)[op.index.ravel()]
-            case ops.Gather():
-                return Affine.concatenate([self.forms(operand) for operand in op.operands])[op.index.ravel()]
-            case ops.Add():
-                return self._spread(x, op) + self._spread(op.operands[1], op)
-            case ops.Sum():
-                return self.forms(x).summed_by(x.shape[-1], op.size)
+            case ops.Gather() | ops.Add() | ops.Sum() | ops.Multiply() if is_linear(op):
+                return apply_linear(op, self.forms, self._value)
             case ops.Multiply():
-                return self._product(op, in_objective)
+                left, right = (self._spread(operand, op) for operand in op.operands)
+                return multiply(builder, left, right, np.arange(op.size), op.size, in_objective)
             case ops.MatMul():
                 return self._matrix_product(op, in_objective)
             case ops.Compare():
@@ -199,29 +179,10 @@ class Lowering:
                 return look_up(builder, op, self.forms(x), [self.forms(k) for k in op.operands[1:]], in_objective)
         raise AssertionError(f"no lowering for {type(op).__name__}")
 
-    def _product(self, op: ops.Multiply, in_objective: bool) -> Affine:
-        a, b = sorted(op.operands, key=lambda operand: operand.is_constant)
-        if b.is_constant:
-            factors = self._value(b)
-            return self._spread(a, op) * (factors[0] if b.size == 1 else factors[spread(b.shape, op.shape)])
-        return multiply(
-            self.builder, self._spread(a, op), self._spread(b, op), np.arange(op.size), op.size, in_objective
-        )
-
     def _matrix_product(self, op: ops.MatMul, in_objective: bool) -> Affine:
         a, b = op.operands
-        (height, inner), width = a.shape, b.shape[1]
-        # Only the triples (i, j, k) at which a constant side is not zero; in the order of the result.
-        used: Array = np.ones((1, 1, inner), bool)
-        if a.is_constant:
-            used = self._value(a).data.reshape(height, 1, inner) != 0
-        elif b.is_constant:
-            used = self._value(b).data.reshape(inner, width).T[None] != 0
-        if op.size * inner > 4 * MAX_TERMS:
-            raise LimitError(f"this product has {op.size * inner:,} terms, and the limit is {MAX_TERMS:,}")
-        owners, k = np.divmod(np.flatnonzero(np.broadcast_to(used, (height, width, inner))), max(inner, 1))
-        i, j = np.divmod(owners, width)
-        left, right = i * inner + k, k * width + j
+        height, width = op.shape
+        owners, left, right = matrix_terms(op, self._value)
         if a.is_constant:
             return (self._reused(b, height, in_objective)[right] * self._value(a)[left]).summed(owners, op.size)
         if b.is_constant:

@@ -15,7 +15,7 @@ from isingc.circuit.gates import Constraint
 from isingc.errors import ModelError
 from isingc.ir.numbers import Array
 from isingc.ir.op import blamed_on
-from isingc.ir.program import indexed
+from isingc.ir.program import Condition
 from isingc.penalties.assembly import Quadratic, find_components, multiplied_out
 from isingc.penalties.gadget import Gadget, Penalty
 from isingc.penalties.objective import find_grain, multiply_objective
@@ -128,14 +128,20 @@ class UnweightedModel:
         number = int(np.searchsorted(self.starts, item, side="right")) - 1
         return self.gadgets[number], item - int(self.starts[number])
 
+    def enforced_by(self, gadget: Gadget) -> list[tuple[Condition, int]]:
+        """For each item, the requirement and the element that it enforces, if the gadget enforces any."""
+        program, source = self.circuit.program, gadget.source
+        if isinstance(source, Constraint):
+            return [(program.requirements[source.requirement], element) for element in source.elements.tolist()]
+        rows = program.postsolve.enforced[program.spans[gadget.name]] if gadget.name and program.postsolve else []
+        return [(program.requirements[number], int(element)) for number, element in rows if number >= 0]
+
     def items_of(self, name: str) -> list[int]:
         """The items that enforce a named requirement, or one named row of it."""
         return [
             start + row
             for gadget, start in zip(self.gadgets, self.starts.tolist(), strict=False)
-            if isinstance(source := gadget.source, Constraint)
-            for condition in [self.circuit.program.requirements[source.requirement]]
-            for row, element in enumerate(source.elements.tolist())
+            for row, (condition, element) in enumerate(self.enforced_by(gadget))
             if condition.name == name or (condition.rows and condition.element_name(element) == name)
         ]
 
@@ -146,14 +152,15 @@ class UnweightedModel:
         if isinstance(source, Constraint):
             return program.requirements[source.requirement].element_name(source.elements[row])
         if gadget.name:
-            shape = next(variable.shape for variable in program.variables if variable.name == gadget.name)
-            return f"{gadget.kind} {indexed(gadget.name, shape, row)}"
+            entry = program.spans[gadget.name].start + row
+            name = program.entry_name(entry)
+            return name if program.postsolve and program.postsolve.entries[entry] < 0 else f"{gadget.kind} {name}"
         return f"{gadget.kind}@{gadget.loc.line if gadget.loc else 0}[{item}]"
 
     @cached_property
     def labels(self) -> list[str]:
         """An ancilla is `#kind@line.n`, or `#slack:constraint.n`. No user's name begins with `#`."""
-        labels = [label for each in self.circuit.encoded for label in each.labels()]
+        labels = [label for each in self.circuit.encoded for label in each.labels(self.circuit.program)]
         if len(set(labels)) < len(labels):
             twice = next(
                 label for label, after in zip(sorted(labels), sorted(labels)[1:], strict=False) if label == after

@@ -111,8 +111,9 @@ def open_ledger(lowering: WeightedModel, bqm: Any) -> Ledger:
     of_item, of_bit = np.zeros(unweighted.starts[-1], np.int64), np.full(pool.count, -1)
     for gadget, start in zip(unweighted.gadgets, unweighted.starts.tolist(), strict=False):
         source, items = gadget.source, of_item[start : start + gadget.count]
-        if isinstance(source, Constraint) and (condition := program.requirements[source.requirement]).rows:
-            items[:] = [number(gadget.kind, condition.element_loc(element)) for element in source.elements.tolist()]
+        if (isinstance(source, Constraint) and program.requirements[source.requirement].rows) or gadget.name:
+            places = [condition.element_loc(element) for condition, element in unweighted.enforced_by(gadget)]
+            items[:] = [number(gadget.kind, loc) for loc in places or [gadget.loc]]
         else:
             items[:] = number(gadget.kind, gadget.loc)
         for gate in (source, *gadget.witnesses):

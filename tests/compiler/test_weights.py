@@ -112,7 +112,8 @@ def test_a_gadget_with_nothing_at_stake_weighs_more_than_the_last_digit():
 
 @pytest.mark.parametrize("clue", ["square[0, 0] == 3", "onehot(square[0, 0], 4)[3]"])
 @pytest.mark.parametrize("objective", ["", "minimize square[0] @ [0.1, 0.7, 0.3, 0.2]"])
-def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective):
+def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective, monkeypatch):
+    monkeypatch.setattr("isingc.presolve.PROPAGATORS", ())
     model = ic.parse(f"""
         var square: choice(4)[4, 4]
         for i in range(4) {{ require all_different(square[i]) and all_different(square[:, i]) }}
@@ -130,7 +131,8 @@ def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective):
 
 @pytest.mark.parametrize("fixed", ["t[0] == 0", "t[1] == 2", "t[0] == 3 and t[2] == 0", "t[:3] == [2, 0, 1]"])
 @pytest.mark.parametrize("seed", range(4))
-def test_a_tour_with_fixed_stops_keeps_its_small_weights(fixed, seed):
+def test_a_tour_with_fixed_stops_keeps_its_small_weights(fixed, seed, monkeypatch):
+    monkeypatch.setattr("isingc.presolve.PROPAGATORS", ())
     distance = np.random.default_rng(seed).choice([0, 1, 20], (4, 4))
     text = f"""
         const D = 0

@@ -21,7 +21,7 @@ minimize 3 * x[2] * k - x[0] * x[3] - x[1] * x[4]
 
 @pytest.fixture(scope="module")
 def compiled():
-    return ic.parse(SOURCE).compile(tables=False, encodings={"k": "one-hot"})
+    return ic.parse(SOURCE).compile(tables=False, encodings={"x": "binary", "k": "one-hot"})
 
 
 def by_number(report):

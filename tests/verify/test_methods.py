@@ -145,7 +145,7 @@ def test_wrong_decoding_matrices_fail(method):
 @pytest.mark.parametrize("method", METHODS[:2])
 def test_huge_weights_do_not_hide_a_slightly_wrong_ground_state(method):
     source = "var x: bit[2]\nrequire one: sum(x) == 1\nminimize x[0] + 1.000000001234567 * x[1]"
-    compiled = ic.parse(source).compile()
+    compiled = ic.parse(source).compile(encodings={"x": "binary"})
     assert compiled.verify(method=method).is_proof
     heavy = compiled.reweighted({"one": 2.0**21})
     tilted = with_bqm(heavy, lambda bqm: bqm.add_linear("x[0]", 4e-9))
