@@ -25,6 +25,10 @@ from isingc.penalties.weighted import choose_weights
 from isingc.pipeline import optimise
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from isingc.hardware.physical import ChainStrength
+    from isingc.hardware.saved import Chains
     from isingc.report import ChipReport, Report
     from isingc.sampling import Result
     from isingc.verify import Verification
@@ -53,14 +57,46 @@ class Compiled(Artifact):
 
         return solve(self, **options)
 
-    def embed(self, target: Any = "pegasus", **options: Any) -> "Embedded":
-        """Takes the options of `isingc.embed`."""
+    def embed(
+        self,
+        target: Any = "pegasus",
+        *,
+        seed: int = 0,
+        effort: float = 1,
+        timeout: float | None = None,
+        executor: "Executor | None" = None,
+        progress: bool = False,
+        chain_strength: "ChainStrength" = "proved",
+        chains: "Chains | PathLike | None" = None,
+        noise: float | None = None,
+        temperature: float | None = None,
+    ) -> "Embedded":
+        """Places the model on a chip. The arguments are those of `isingc.embed`.
+
+        Returns:
+            The embedding, which can be solved and drawn. Its report has a forecast, and the qubits of each line.
+
+        Raises:
+            EmbeddingError: If the model does not fit. The message names the lines that cost the most.
+        """
         from isingc.report import build_chip_report
 
         try:
-            embedding = embed(self.bqm, target, **options)
+            embedding = embed(
+                self.bqm,
+                target,
+                seed=seed,
+                effort=effort,
+                timeout=timeout,
+                executor=executor,
+                progress=progress,
+                chain_strength=chain_strength,
+                chains=chains,
+                noise=noise,
+                temperature=temperature,
+            )
         except EmbeddingError as error:
-            if "chains" in options and options["chains"] is not None:
+            if chains is not None:
                 raise
             raise EmbeddingError(f"{error.message}\n{self.report.costliest_lines()}", hint=error.hint) from None
         parts = {each.name: getattr(embedding, each.name) for each in fields(embedding)}

@@ -20,7 +20,7 @@ from isingc.hardware.layout import Layout, lay_out
 from isingc.hardware.physical import ChainStrength, check_strength, physical_model
 from isingc.hardware.ranges import HEADROOM, demands
 from isingc.hardware.report import EmbeddingReport
-from isingc.hardware.saved import Chains, load_chains, owners_from, save_chains
+from isingc.hardware.saved import Chains, follow_moved_lines, load_chains, owners_from, save_chains
 from isingc.hardware.search import find_chains
 from isingc.hardware.search.problem import Clock
 from isingc.hardware.targets import Target, as_target
@@ -171,7 +171,7 @@ def _reuse(chains: Chains | PathLike, source: Graph, labels: Sequence[Hashable],
     elif not isinstance(chains, Mapping):
         raise InputError(f"chains must be a dict or the path of a saved embedding, not a {type(chains).__name__}")
     try:
-        return lay_out(source, chip.couplers, owners_from(chains, labels, chip), labels)
+        return lay_out(source, chip.couplers, owners_from(follow_moved_lines(chains, labels), labels, chip), labels)
     except EmbeddingError as error:
         raise EmbeddingError(
             f"the given chains do not fit this model on {chip.name}: {error.message}", hint=hint

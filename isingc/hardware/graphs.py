@@ -49,6 +49,18 @@ class Graph(NamedTuple):
         tails = self.tails
         return tails[tails < self.heads], self.heads[tails < self.heads]
 
+    def components(self) -> list[Ints]:
+        """The vertices of each connected piece, the largest piece first."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        matrix = csr_array(
+            (np.ones(len(self.heads)), self.heads.astype(np.int32), self.starts.astype(np.int32)), (self.order,) * 2
+        )
+        pieces = connected_components(matrix, directed=False)[1]
+        groups = np.split(np.argsort(pieces, kind="stable"), np.cumsum(np.bincount(pieces))[:-1])
+        return sorted(groups, key=len, reverse=True)
+
     def induced(self, vertices: Ints) -> "Graph":
         """The graph on `vertices` alone, numbered in the order given."""
         number = np.full(self.order, -1)

@@ -49,6 +49,12 @@ class Ising(NamedTuple):
         first, second = ends.reshape(2, -1)
         return Ising(self.h[kept], first, second, self.j, 0.0), kept
 
+    def induced(self, spins: Ints) -> "Ising":
+        """The model on these spins alone, which must be in order."""
+        is_kept = np.isin(self.first, spins) & np.isin(self.second, spins)
+        first, second = (np.searchsorted(spins, ends[is_kept]) for ends in (self.first, self.second))
+        return Ising(self.h[spins], first, second, self.j[is_kept], 0.0)
+
     def scaled(self, factor: float) -> "Ising":
         return self._replace(h=self.h * factor, j=self.j * factor, offset=self.offset * factor)
 

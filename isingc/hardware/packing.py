@@ -91,9 +91,6 @@ def _embed_clique(clique: Graph, chip: Target) -> Found | None:
 
 def _drop_faults(copies: list[Copy], flawless: Target, target: Target) -> list[Copy]:
     """Of each clique on the flawless chip, the chains that are still a clique on the working one."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
     numbers = np.array([target.index.get(qubit, FREE) for qubit in flawless.qubits])
     kept = []
     for copy in copies:
@@ -101,8 +98,10 @@ def _drop_faults(copies: list[Copy], flawless: Target, target: Target) -> list[C
         qubits, owners = numbers[copy.qubits][is_alive], copy.owners[is_alive]
         first, second = target.couplers.induced(qubits).edges()
         within = owners[first] == owners[second]
-        links = csr_array((within[within], (first[within], second[within])), (len(qubits),) * 2)
-        count, pieces = connected_components(links, directed=False)  # each piece of a broken chain may serve alone
+        chains = Graph.from_edges(len(qubits), first[within], second[within]).components()
+        count, pieces = len(chains), np.zeros(len(qubits), np.int64)  # each piece of a broken chain may serve alone
+        for number, chain in enumerate(chains):
+            pieces[chain] = number
         is_coupled = np.eye(count, dtype=bool)
         is_coupled[pieces[first], pieces[second]] = is_coupled[pieces[second], pieces[first]] = True
         chosen = np.arange(count)

@@ -1,6 +1,7 @@
 """Chains that the user keeps: writing them, reading them back, and placing them on a chip."""
 
 import json
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -14,6 +15,8 @@ Chains = Mapping[Hashable, Iterable[Hashable]]
 
 FORMAT = "isingc-embedding"
 VERSION = 1
+
+_LINE_IN_LABEL = re.compile(r"(#.*@)(\d+)(\D.*)")  # as in `#sum@12.0` and `#slack:require@7.3`
 
 
 def save_chains(chains: Chains, target: Target, path: PathLike) -> None:
@@ -51,6 +54,27 @@ def _chains_from(pairs: list[object]) -> Chains:
     if len(chains) != len(pairs) or not all(isinstance(chain, tuple) for chain in chains.values()):
         raise ValueError
     return chains
+
+
+def follow_moved_lines(chains: Chains, labels: Sequence[Hashable]) -> Chains:
+    """The chains under the model's labels, if those differ from theirs only in the numbers of source lines.
+
+    An ancilla's label names its line, which a comment added above it changes. The order of the lines stays.
+    """
+    old, new = _number_lines_in_order(chains), _number_lines_in_order(labels)
+    return {new[key]: chains[label] for key, label in old.items()} if old.keys() == new.keys() else chains
+
+
+def _number_lines_in_order(labels: Iterable[Hashable]) -> dict[Hashable, Hashable]:
+    lines: dict[str, dict[str, int]] = {}
+    keyed: dict[Hashable, Hashable] = {}
+    for label in labels:
+        if isinstance(label, str) and (parts := _LINE_IN_LABEL.fullmatch(label)):
+            seen = lines.setdefault(parts[1], {})
+            keyed[parts[1], seen.setdefault(parts[2], len(seen)), parts[3]] = label
+        else:
+            keyed[label,] = label
+    return keyed
 
 
 def owners_from(chains: Chains, labels: Sequence[Hashable], target: Target) -> Ints:

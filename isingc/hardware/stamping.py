@@ -91,7 +91,9 @@ class Stamper:
                 else:
                     break
 
-    def _choose_lanes(self, stamp: _Stamp, at: Ints, is_free: NDArray[np.bool_], rng: np.random.Generator) -> Ints | None:
+    def _choose_lanes(
+        self, stamp: _Stamp, at: Ints, is_free: NDArray[np.bool_], rng: np.random.Generator
+    ) -> Ints | None:
         options = self._orders[:, stamp.lanes]
         is_open = np.ones((len(options), stamp.lines.max() + 1), bool)
         order, qubit = np.nonzero(~is_free[at, options])

@@ -14,7 +14,7 @@ import numpy as np
 
 from isingc.errors import InputError, LimitError
 from isingc.files import read_json
-from isingc.hardware.graphs import Graph
+from isingc.hardware.graphs import Graph, Ints
 from isingc.hardware.lattice import Lattice, lattice_of
 from isingc.hardware.physics import CONTROL_NOISE, TEMPERATURE, Physics
 from isingc.limits import MAX_CHIP_QUBITS
@@ -88,6 +88,14 @@ class Target:
         if self.couplers.size >= _COUPLERS[self.topology](shape["rows"]):
             return self
         return _ideal(self.topology, shape["rows"])
+
+    def induced(self, numbers: Ints) -> "Target":
+        """The chip with only the qubits at these places in `qubits`."""
+        qubits = tuple(self.qubits[number] for number in numbers.tolist())
+        couplers, lattice = self.couplers.induced(numbers), self.lattice and self.lattice.select(numbers)
+        return replace(
+            self, graph=self.graph.subgraph(qubits).copy(), qubits=qubits, couplers=couplers, lattice=lattice
+        )
 
     def __str__(self) -> str:
         return f"{self.name} ({len(self.qubits):,} qubits, {self.couplers.size:,} couplers)"

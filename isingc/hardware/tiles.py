@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from isingc.hardware.graphs import FREE, Floats, Graph, Ints
+from isingc.hardware.graphs import FREE, Floats, Graph
 from isingc.hardware.ising import Ising
 from isingc.hardware.layout import lay_out
 from isingc.hardware.physical import physical_model

@@ -106,6 +106,12 @@ def test_ctrl_c_stops_every_search(model, chains, endless):
             assert not thread.is_alive()
 
 
+def test_a_search_gives_up_when_its_cpu_time_is_spent(tmp_path, monkeypatch):
+    (tmp_path / "busy.py").write_text("def search(clock):\n    while True: pass\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert Try(import_module("busy").search, "process", cpu_seconds=0.05)(Clock()) is None
+
+
 def test_a_worker_does_not_outlive_a_terminated_parent(tmp_path):
     os.mkfifo(alive := tmp_path / "alive")
     # The pattern takes hours to fail, and holds the GIL as the real searches do.

@@ -1,6 +1,7 @@
 import dimod
 import pytest
 
+import isingc as ic
 from isingc.errors import EmbeddingError, InputError
 from isingc.hardware import as_target, embed
 
@@ -76,3 +77,17 @@ def test_labels_that_json_would_change_are_refused_and_the_old_file_stays(saved)
     with pytest.raises(InputError, match="labels must be"):
         embed(dimod.BQM({frozenset("a"): 1}, {}, 0, "SPIN"), CHIP).save(path)
     assert path.read_text() == before
+
+
+def test_it_survives_comments_added_to_the_source(tmp_path):
+    lines = [
+        "var x: bit[5]",
+        "require [3, 5, 7, 4, 2] @ x <= 11",
+        "require [2, 7, 1, 8, 3] @ x >= 6",
+        "minimize sum(x)",
+    ]
+    before, after = (ic.parse(joint.join(lines)).compile(tables=False) for joint in ("\n", "\n# a comment\n"))
+    assert before.labels != after.labels
+    embedding = before.embed("chimera:4")
+    embedding.save(tmp_path / "chains.json")
+    assert after.embed("chimera:4", chains=tmp_path / "chains.json").bqm == embedding.bqm

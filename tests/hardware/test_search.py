@@ -192,3 +192,16 @@ def test_a_failed_search_says_so(model_of):
 def test_bad_options(options, model_of):
     with pytest.raises(InputError, match=next(iter(options)).replace("_", " ")):
         embed(model_of(nx.path_graph(2)), "chimera:1", **options)
+
+
+@pytest.mark.parametrize(
+    ("cliques", "pieces"),
+    [
+        ([5, 5], [nx.complete_graph(6)] * 2),
+        ([6], [nx.complete_graph(7), nx.path_graph(50)]),
+        ([4, 3, 3, 2], [nx.complete_graph(6)] * 2),
+    ],
+)
+def test_a_target_may_be_in_several_pieces(cliques, pieces, model_of, checked):
+    model = model_of(nx.disjoint_union_all(map(nx.complete_graph, cliques)))
+    assert checked(embed(model, nx.disjoint_union_all(pieces))).qubits == sum(cliques)

@@ -10,7 +10,8 @@ from isingc.hardware.graphs import FREE, Ints
 from isingc.hardware.ising import Ising
 from isingc.hardware.physical import strain
 from isingc.hardware.search.bounds import obstacle
-from isingc.hardware.search.problem import Clock, Problem
+from isingc.hardware.search.pieces import search_in_pieces
+from isingc.hardware.search.problem import Clock, Found, Problem
 from isingc.hardware.search.running import Runner
 from isingc.hardware.search.strategy import Strategy
 from isingc.hardware.targets import Target
@@ -31,9 +32,13 @@ def find_chains(
     lone = np.flatnonzero(source.degrees == 0)
     if len(coupled):
         with Runner(clock, executor, progress) as runner:
-            found = Strategy(
-                core.graph(), partial(strain, core, target.couplers), target, seed, effort, runner
-            ).search()
+
+            def search(model: Ising, chip: Target) -> Found | None:
+                return Strategy(
+                    model.graph(), partial(strain, model, chip.couplers), chip, seed, effort, runner
+                ).search()
+
+            found = search(core, target) or search_in_pieces(core, target, search)
             if found is None and not clock.left:
                 raise EmbeddingError(f"time ran out before {model} was embedded on {target}", hint="allow more time")
         if found is None or found.qubits + len(lone) > len(owners):

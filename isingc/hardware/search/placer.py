@@ -17,6 +17,8 @@ from isingc.hardware.search.annealing import Indices, Ramp, Singles, along, chai
 from isingc.hardware.search.floor import COUNT, FIRST, LINE, Floor
 from isingc.hardware.search.problem import Clock
 
+_FAIR_CHANCE, _HOPELESS = 0.25, 4  # a layout this far into its last stage, with this many faults to a variable, is lost
+
 
 class Tuning(NamedTuple):
     """In units of one qubit. Ramps run from the start of the anneal to its end."""
@@ -113,7 +115,7 @@ def place(
         advance(1 - heat * (1 - progress), urgency, count)
     # Until it is legal, it goes on with qubits ever cheaper beside the faults.
     for progress, count in schedule(rounds, 4 * round_work(source), clock):
-        if not state.record[1]:
+        if not state.record[1] or (progress > _FAIR_CHANCE and state.record[1] > _HOPELESS * source.order):
             break
         advance(1, urgency * 16**progress, count)
     return state.best.astype(np.int64), int(state.record[1])

@@ -17,6 +17,7 @@ from isingc.hardware.search.problem import Clock, Found
 
 _POLL = 0.02  # seconds
 _PR_SET_PDEATHSIG = 1
+_HAS_TIMERS = hasattr(signal, "setitimer")
 
 
 @dataclass(frozen=True)
@@ -29,19 +30,20 @@ class Try:
 
     search: Callable[[Clock], Found | None]
     where: Literal["here", "thread", "process"]
+    cpu_seconds: float = 0  # after which a process gives up; 0 for no limit
 
     def __call__(self, clock: Clock) -> Found | None:
         if not clock.left:
             return None
-        return _in_process(self.search, clock) if self.where == "process" else self.search(clock)
+        return _in_process(self, clock) if self.where == "process" else self.search(clock)
 
 
-def _in_process(search: Callable[[Clock], Found | None], clock: Clock) -> Found | None:
+def _in_process(attempt: Try, clock: Clock) -> Found | None:
     """Not through multiprocessing, which would fork a threaded process or run the user's script a second time."""
     command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({os.getpid()})"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     with tempfile.TemporaryFile() as request:
-        pickle.dump((search, clock), request)
+        pickle.dump((attempt, clock), request)
         request.seek(0)
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=request, stdout=pipe, stderr=pipe, env=environment) as child:
@@ -49,6 +51,8 @@ def _in_process(search: Callable[[Clock], Found | None], clock: Clock) -> Found 
                 while clock.left:
                     with suppress(subprocess.TimeoutExpired):
                         answer, complaint = child.communicate(timeout=_POLL)
+                        if attempt.cpu_seconds and _HAS_TIMERS and child.returncode == -signal.SIGPROF:
+                            return None
                         if child.returncode:
                             raise RuntimeError(f"a search failed:\n{complaint.decode(errors='replace')}")
                         found: Found | None = pickle.loads(answer)
@@ -60,8 +64,10 @@ def _in_process(search: Callable[[Clock], Found | None], clock: Clock) -> Found 
 
 def serve(parent: int) -> None:
     _end_with(parent)
-    search, clock = pickle.load(sys.stdin.buffer)
-    pickle.dump(search(clock), sys.stdout.buffer)
+    attempt, clock = pickle.load(sys.stdin.buffer)
+    if _HAS_TIMERS:
+        signal.setitimer(signal.ITIMER_PROF, attempt.cpu_seconds)  # its signal ends the process
+    pickle.dump(attempt.search(clock), sys.stdout.buffer)
 
 
 def _end_with(parent: int) -> None:
@@ -74,7 +80,7 @@ def _end_with(parent: int) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         exit_if_orphaned()
-    elif sys.platform != "win32":  # minorminer lets signal handlers run
+    elif _HAS_TIMERS:  # minorminer lets signal handlers run
         signal.signal(signal.SIGALRM, exit_if_orphaned)
         signal.setitimer(signal.ITIMER_REAL, 1, 1)
 

@@ -1,4 +1,4 @@
-"""Which searches a model gets. Nothing here depends on the number of cores, or on the time short of a timeout."""
+"""Which searches a model gets. Nothing here depends on the number of cores, or on how busy they are."""
 
 import math
 from collections.abc import Callable
@@ -26,6 +26,8 @@ SMALL_MODEL = 200
 
 _SMALL_WORK = 300_000  # about half a second of minorminer, whose time grows as couplers x qubits ** 1.5
 _LEAST_ROUND_WORK = 2000  # a smaller model is annealed for longer, since that still takes only a moment
+_MOST_RETRIED_WORK = 8000  # a slower anneal of a larger model takes over five seconds
+_LAST_RESORT_SECONDS = 5.0  # of CPU time; where the placer has failed, minorminer takes minutes to fail too
 
 
 class Strategy:
@@ -92,19 +94,21 @@ class Strategy:
             if found := [result for result in results if result.is_valid]:
                 return found, []
             near_misses += results
+            if not near_misses and self._effort <= 1 and round_work(self._problem.source) > _MOST_RETRIED_WORK:
+                break
         return [], near_misses
 
     def _placer_has_last_word(self) -> bool:
         """Whether a model that the placer is far from fitting would only make minorminer fail too, after minutes.
 
-        minorminer has a chance if the model is small or sparse, if one cross is too little for a variable's couplers,
-        or if dead qubits leave few straight runs. A higher effort asks it in any case.
+        minorminer has a chance if the model is small or sparse, if one cross is too little for a variable's couplers
+        and the chip has room to spare, or if dead qubits leave few straight runs. A higher effort asks it in any case.
         """
         source, chip, lattice = self._problem
         if not (lattice and self._can_anneal and (flawless := self._target.flawless)) or self._effort > 1:
             return False
         is_large_and_dense = source.size > max(1000, 4 * source.order)
-        has_hub = source.degrees.max() > 1.5 * widest_front(lattice)
+        has_hub = source.degrees.max() > 1.5 * widest_front(lattice) and self._problem.fewest_qubits() < chip.order / 3
         return is_large_and_dense and not has_hub and chip.order > 0.9 * flawless.couplers.order
 
     def _shortened(self, found: list[Found]) -> list[Found]:
@@ -144,7 +148,10 @@ class Strategy:
 
     def _miner(self, seed: int, **options: Any) -> Try:
         patience = 2 if self._can_anneal and not self._is_small else 10  # the shortener makes better use of time
-        return Try(partial(by_minorminer, self._problem, seed, chainlength_patience=patience, **options), "process")
+        search = partial(by_minorminer, self._problem, seed, chainlength_patience=patience, **options)
+        is_last_resort = self._problem.lattice is not None and self._can_anneal
+        may_go_on = self._effort > 1 or self._runner.clock.is_limited
+        return Try(search, "process", _LAST_RESORT_SECONDS if is_last_resort and not may_go_on else 0)
 
     def _spares(self) -> list[Try]:
         """Under a timeout, a quick and poor embedding, in case the good ones come too late."""
