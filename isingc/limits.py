@@ -19,6 +19,8 @@ MAX_TERMS = 40_000_000  # in the linear forms of one array
 MAX_COUPLERS = 30_000_000
 MAX_TABLE_ROWS = 65_536
 MAX_TABULATED_VALUES = 1_024  # of a wide sum under an unrounded function
+MAX_LISTED_ASSIGNMENTS = 65_536  # that the proof of a guard runs through; past that, it asks CP-SAT
+MAX_PROOF_SECONDS = 10  # of CP-SAT's deterministic time, which is the same on every machine
 
 MAX_NESTING = 100  # of brackets and blocks in a program's text
 MAX_CELL_DEPTH = 50

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,15 @@ from isingc.ir.numbers import Array, Numbers, check_digits
 from isingc.limits import MAX_ARRAY_AXES, MAX_ARRAY_ELEMENTS
 
 Shape = tuple[int, ...]
+
+
+class Guard(NamedTuple):
+    """Where an op's value is a stand-in for one that is undefined, and what to say if that can reach an answer."""
+
+    outside: "Op"  # 1 at those elements
+    value: "Op"  # the index, argument or divisor at fault
+    problem: str
+    hint: str | None
 
 
 @dataclass(eq=False, repr=False)
@@ -32,6 +41,8 @@ class Op:
     is_constant: bool = field(init=False)
     is_curved: bool = field(init=False)  # an unrounded function lies beneath, with no rounding since
     is_inexact: bool = field(init=False)  # and it is a function of unknowns, so values are float64
+    is_partial: bool = field(init=False)  # it has a guard, or one lies beneath
+    guard: Guard | None = field(init=False, default=None)  # only the front end reads it
     cache: dict[str, Numbers] = field(init=False)
     note: Agreement | None = field(init=False, default=None)  # for the report; an importer sets it on the ops it makes
 
@@ -41,9 +52,14 @@ class Op:
 
     def __post_init__(self) -> None:
         check_shape(self.shape)
-        self.is_constant = all(operand.is_constant for operand in self.operands)
-        self.is_curved = not self.rounds and any(operand.is_curved for operand in self.operands)
-        self.is_inexact = self.is_curved and any(operand.is_inexact for operand in self.operands)
+        is_constant, is_curved, is_inexact, is_partial = True, False, False, False
+        for operand in self.operands:
+            is_constant &= operand.is_constant
+            is_curved |= operand.is_curved
+            is_inexact |= operand.is_inexact
+            is_partial |= operand.is_partial
+        self.is_constant, self.is_partial = is_constant, is_partial
+        self.is_curved, self.is_inexact = is_curved and not self.rounds, is_inexact and not self.rounds
         self.cache = {}
 
     @property

@@ -195,6 +195,21 @@ class Extreme(AlongLastAxis):
     def evaluate(self, *operands: Numbers) -> Numbers:
         return operands[0].moved(lambda data: data.max(-2) if self.largest else data.min(-2))
 
+    def bound(self, *operands: Numbers) -> Numbers:
+        limits = self.evaluate(*operands)
+        return limits.moved(lambda data: np.maximum(data, 0)) if self._is_absolute_value() else limits
+
+    def _is_absolute_value(self) -> bool:
+        pairs = self.operands[0]
+        if not (self.largest and isinstance(pairs, Gather) and len(pairs.operands) == pairs.shape[-1] == 2):
+            return False
+        x, negated = pairs.operands
+        if not (isinstance(negated, Multiply) and negated.operands[0] is x and negated.shape == x.shape):
+            return False
+        factor = negated.operands[1]
+        is_minus_one = isinstance(factor, Const) and not factor.shape and factor.data.data == -factor.data.den
+        return bool(is_minus_one and (pairs.index[..., 0] + x.size == pairs.index[..., 1]).all())
+
 
 class ArgMax(AlongLastAxis):
     """The lowest index of the maximum."""
@@ -331,16 +346,19 @@ class Function(Unrounded):
     name: str
 
     def evaluate(self, *operands: Numbers) -> Numbers:
-        return Numbers(CURVES[self.name].apply(operands[0].floats()))
+        x = operands[0].floats()
+        # An argument of `sqrt` whose true value is 0 may have been rounded to just below.
+        return Numbers(CURVES[self.name].apply(np.maximum(x, 0) if self.name == "sqrt" else x))
 
     def bound(self, *operands: Numbers) -> Numbers:
         return self.evaluate(self.within_domain(operands[0]))
 
     def within_domain(self, limits: Numbers) -> Numbers:
         """The operand's bounds, without the part that was shown to be out of reach when the op was built."""
-        if not limits.is_exact or self.name not in ("log", "sqrt"):
+        if self.name not in ("log", "sqrt", "hyperbola"):
             return limits
-        return Numbers(np.maximum(limits.data, int(self.name == "log")), limits.den)
+        least = 0 if self.name == "sqrt" else 1 if limits.is_exact else np.finfo(np.float64).tiny
+        return Numbers(np.maximum(limits.data, least), limits.den)
 
 
 @dataclass(eq=False, repr=False)

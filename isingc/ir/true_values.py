@@ -97,7 +97,7 @@ def _estimate_op(op: Op, operands: list[Estimate], exact: Callable[[Op], Numbers
     x, error = operands[0]
     if isinstance(op, ops.Function | ops.Reciprocal):
         apply = CURVES[op.name].apply if isinstance(op, ops.Function) else np.reciprocal
-        value, spread = apply(x), np.abs(apply(x + error) - apply(x - error))
+        value, spread = apply(x), np.abs(apply(x + error) - apply(x - error))  # NaN, so in doubt, off the domain
         has_pole = isinstance(op, ops.Reciprocal) or op.name == "hyperbola"
         return Estimate(value, np.where(error < np.abs(x), spread, np.inf) if has_pole else spread)
     errors = [Numbers(each.error) for each in operands]

@@ -69,12 +69,17 @@ def total(x: Op) -> Op:
 
 
 def need_constant(x: Op, role: str) -> None:
+    """Refuses a value that is needed now, unless it is a constant and defined."""
     if not x.is_constant:
         raise ModelError(f"{role} must be a constant, but this depends on a variable")
+    if x.is_partial:
+        from isingc.model.undefined import check_defined  # which builds on this module
+
+        check_defined([x])
 
 
 def divide(a: Op, b: Op) -> Op:
-    need_constant(b, "a divisor")
+    """By a constant that has no zeros."""
     if not (b.data if isinstance(b, ops.Const) else constant(b)).data.all():
         raise ModelError("division by zero")
     return multiply(a, ops.Reciprocal((b,), b.shape, here()))
@@ -84,7 +89,7 @@ def power(base: Op, exponent: Op) -> Op:
     need_constant(exponent, "an exponent")
     given = constant(exponent)[..., 0]
     if given.den != 1 or ((given.data < 0).any() and not base.is_constant):
-        raise ModelError("an exponent must be a natural number", hint="for a square root, use `sqrt`")
+        raise ModelError("an exponent must be a natural number", hint="write `sqrt(x)` or `1 / x`")
     distinct = np.unique(given.data).tolist() or [0]
     if len(distinct) > MAX_LEVELS:
         raise LimitError(f"an array of exponents may have at most {MAX_LEVELS:,} different values")

@@ -1,4 +1,4 @@
-"""Indexing, joining and reordering. NumPy does the work, on arrays of positions."""
+"""Joining, reordering and selecting. NumPy does the work, on arrays of positions."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +13,6 @@ from isingc.ir.numbers import Array
 from isingc.ir.op import Op, Shape, check_shape, constant, positions
 from isingc.limits import MAX_ARRAY_ELEMENTS
 from isingc.model.arithmetic import common_shape, gather, need_constant
-from isingc.model.checks import check_index
 from isingc.model.context import here
 
 Key = tuple[Any, ...]  # as in NumPy, with ops among the indexes
@@ -24,12 +23,13 @@ def rearranged(sources: Sequence[Op], arrange: Callable[..., Any]) -> Op:
     starts = np.cumsum([0, *(source.size for source in sources)])
     check_shape((int(starts[-1]),))
     places = [positions(source.shape) + start for source, start in zip(sources, starts, strict=False)]
-    with _numpy_errors():
+    with numpy_errors():
         return gather(tuple(sources), arrange(*places))
 
 
 @contextmanager
-def _numpy_errors() -> Iterator[None]:
+def numpy_errors() -> Iterator[None]:
+    """Turns NumPy's complaints about shapes and indexes into ours."""
     try:
         yield
     except (ValueError, IndexError, TypeError, OverflowError) as error:
@@ -84,7 +84,7 @@ def integers(x: Op, role: str) -> Array:
     return value.data
 
 
-def _known(key: Key) -> Key:
+def known_key(key: Key) -> Key:
     """With constant ops turned into NumPy's own indexes."""
     items = [integers(item, "an index") if isinstance(item, Op) and item.is_constant else item for item in key]
     arrays = [
@@ -94,57 +94,9 @@ def _known(key: Key) -> Key:
     return tuple(items)
 
 
-def _picked(x: Op, key: Key) -> Op:
-    """`x[key]` for a constant key, in time and memory that follow the result, so that a loop can take each row."""
-    with _numpy_errors():
-        ones = np.broadcast_to(np.uint8(1), x.shape)[key]
-        check_shape(np.shape(ones))
-        places = np.zeros(np.shape(ones), np.int64)
-        for axis, length in enumerate(x.shape):
-            offsets = np.arange(length).reshape(length, *[1] * (len(x.shape) - axis - 1))
-            places += np.broadcast_to(offsets, x.shape)[key] * math.prod(x.shape[axis + 1 :])
-    return gather((x,), places)
-
-
-def index(x: Op, key: Key) -> Op:
-    key = _known(key)
-    unknown = [place for place, item in enumerate(key) if isinstance(item, Op)]
-    if not unknown:
-        return _picked(x, key)
-
-    def at_zero(item: Any) -> Any:
-        return np.zeros(item.shape, np.int64) if isinstance(item, Op) else item
-
-    zeroed = tuple(map(at_zero, key))
-    base = _picked(x, zeroed)
-    assert isinstance(base, ops.Gather)
-    axes = [_axis_of(key, place, len(x.shape)) for place in unknown]
-    picks = []
-    for place, axis in zip(unknown, axes, strict=True):
-        # On an array that holds its own coordinate along this axis, the same key shows which element went where.
-        unknown_index = check_index(key[place], x.shape[axis])
-        coordinate = np.arange(unknown_index.size).reshape(-1, *[1] * (len(x.shape) - axis - 1))
-        probe = np.broadcast_to(coordinate, (*x.shape[:axis], unknown_index.size, *x.shape[axis + 1 :]))
-        picks.append(np.asarray(probe[(*zeroed[:place], positions(unknown_index.shape), *zeroed[place + 1 :])]))
-    strides = tuple(math.prod(x.shape[axis + 1 :]) for axis in axes)
-    lengths = tuple(x.shape[axis] for axis in axes)
-    operands = (x, *(key[place] for place in unknown))
-    return ops.Lookup(operands, base.shape, here(), base.index, tuple(picks), strides, lengths)
-
-
-def _axis_of(key: Key, place: int, ndim: int) -> int:
-    def axes_used(items: Key) -> int:
-        masks = sum(item.ndim - 1 for item in items if isinstance(item, np.ndarray) and item.dtype == bool)
-        return masks + sum(item is not None and item is not Ellipsis for item in items)
-
-    if any(item is Ellipsis for item in key[:place]):
-        return ndim - axes_used(key[place:])
-    return axes_used(key[:place])
-
-
 def assigned(x: Op, key: Key, value: Op) -> Op:
     """A copy of `x` with `value` at `key`."""
-    key = _known(key)
+    key = known_key(key)
     if any(isinstance(item, Op) for item in key):
         raise ModelError("the index of an assignment must be a constant", hint="use `where(onehot(k, n), new, old)`")
 
@@ -160,6 +112,6 @@ def chosen(condition: Op, if_one: Op, if_zero: Op) -> Op:
     options = paired(broadcast(if_zero, common_shape(condition.shape, if_zero.shape)), if_one)
     shape = options.shape[:-1]
     base, pick = 2 * positions(shape), np.broadcast_to(positions(condition.shape), shape)
-    if condition.is_constant:
+    if condition.is_constant and not condition.is_partial:
         return gather((options,), base + constant(condition).data.ravel()[pick])
     return ops.Lookup((options, condition), shape, here(), np.asarray(base), (pick,), (1,), (2,))

@@ -19,6 +19,8 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 # A front end that runs its own text sets this; otherwise the place is the nearest Python frame outside the package.
 current_location: ContextVar[Location | None] = ContextVar("current_location", default=None)
+# Text sets this within a `where` or a chain of logic, so that a constant out of range waits for the guards' verdict.
+may_be_guarded: ContextVar[bool] = ContextVar("may_be_guarded", default=False)
 _current_cell: ContextVar[str] = ContextVar("current_cell", default="")
 
 

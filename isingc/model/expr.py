@@ -10,7 +10,7 @@ import numpy as np
 from isingc.errors import ModelError
 from isingc.ir.numbers import FLOAT64_EXACT
 from isingc.ir.op import Op, Shape, check_shape, constant
-from isingc.model import arithmetic, arranging, batching, ordering, scalars
+from isingc.model import arithmetic, arranging, batching, division, indexing, ordering, scalars
 from isingc.model.checks import check_boolean
 from isingc.model.context import located
 
@@ -93,7 +93,7 @@ def _pending(value: Any) -> scalars.Pending | None:
     """The value as scalar arithmetic, if it can be that."""
     if type(value) is not Expr:
         return scalars.literal(value)
-    if value._pending is None and not (value.op.shape or value.op.is_curved):
+    if value._pending is None and not (value.op.shape or value.op.is_curved or division.is_quotient(value.op)):
         value._pending = scalars.element(value.op)
     return value._pending
 
@@ -118,7 +118,7 @@ def _reflected(method: Callable[[Any, Any], "Expr"]) -> Callable[[Any, Any], "Ex
 
 def _comparison(relation: str) -> Callable[[Any, Any], "Expr"]:
     def build(a: Op, b: Op) -> Op:
-        return ordering.compare(a, relation, b)
+        return division.compare(a, relation, b)
 
     return _test(build, _binary(build), lambda _: True)
 
@@ -224,9 +224,9 @@ class Expr:
     __add__ = _additive(1, _binary(arithmetic.add))
     __sub__ = _additive(-1, _binary(arithmetic.subtract))
     __mul__ = _times
-    __truediv__ = _binary(arithmetic.divide)
-    __floordiv__ = _binary(lambda a, b: ordering.floor(arithmetic.divide(a, b)))
-    __mod__ = _binary(ordering.remainder)
+    __truediv__ = _binary(division.divide)
+    __floordiv__ = _binary(division.floor_divide)
+    __mod__ = _binary(division.remainder)
     __pow__ = _power
     __matmul__ = _binary(arithmetic.matmul)
     __and__ = _logical("and", lambda a, b: ordering.extreme(arranging.paired(a, b), largest=False))
@@ -267,7 +267,7 @@ class Expr:
             )
         if self.shape:
             raise ModelError("an array is neither true nor false", hint="use `any` or `all`")
-        return bool(constant(self.op).data[0])
+        return bool(self.value)
 
     @located
     def __index__(self) -> int:
@@ -297,7 +297,7 @@ class Expr:
 
     @located
     def _indexed(self, key: Any) -> "Expr":
-        return Expr(arranging.index(self.op, as_key(key)))
+        return Expr(indexing.index(self.op, as_key(key)))
 
     @located
     def updated(self, key: Any, value: Any) -> "Expr":
@@ -371,4 +371,4 @@ class Expr:
         return Expr(ordering.extreme(rows, largest=name == "any"))
 
     def __repr__(self) -> str:
-        return f"Expr({self.value!r})" if self.is_constant else f"Expr(shape={self.shape})"
+        return f"Expr({self.value!r})" if self.is_constant and not self.op.is_partial else f"Expr(shape={self.shape})"

@@ -1,7 +1,7 @@
 """`Model`: a program under construction."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ from isingc.errors import LimitError, Location, ModelError, PrecisionError
 from isingc.ir import ops
 from isingc.ir.notes import pooled
 from isingc.ir.numbers import Array
-from isingc.ir.op import Op, bounds, constant
+from isingc.ir.op import Op, bounds, constant, schedule
 from isingc.ir.origin import Origin
 from isingc.ir.printer import format_program
 from isingc.ir.program import Condition, Program, levels_of, on_grid, unknown_name
@@ -21,6 +21,7 @@ from isingc.model.builtins import sum as total_of
 from isingc.model.conditions import Stated, batched, stated
 from isingc.model.context import here, located, placed_at
 from isingc.model.expr import Expr, as_op, whole_number
+from isingc.model.undefined import check_defined
 
 if TYPE_CHECKING:
     from isingc.compiled import Compiled
@@ -40,6 +41,7 @@ class Model:
         self._held: dict[str, Array] = {}
         self.notes: list[str] = []  # lines for the report; those of rounded networks join them in `compile`
         self.origin = Origin()
+        self._built: tuple[tuple[Any, ...], Program] | None = None  # the last program, and the state that gave it
 
     @classmethod
     def from_program(cls, program: Program) -> "Model":
@@ -153,7 +155,24 @@ class Model:
 
     @property
     def program(self) -> Program:
-        """The model so far, as IR."""
+        """The model so far, as IR. Raises a ModelError if an index, `log`, `sqrt` or divisor is not guarded."""
+        # A model only ever grows, so these tell whether it has changed.
+        parts = self._variables, self._outputs, self._requirements, self._preferences
+        state = (*map(len, parts), self._objective is None, self.origin)
+        if self._built is None or self._built[0] != state:
+            program = self._build()
+            check_defined(program.roots, [each.holds for each in program.requirements])
+            self._built = state, program
+        return self._built[1]
+
+    def check_guards(self, named: Iterable[Op]) -> None:
+        """For a front end: refuses the model now if it, or a value that it leaves unused, can be undefined."""
+        program, partial = self.program, [op for op in named if op.is_partial]
+        beneath = [*program.roots, *(operand for op in partial for operand in op.operands)]
+        used = set(schedule(beneath, lambda op: op.operands if op.is_partial else ()))
+        check_defined([op for op in partial if op not in used], [each.holds for each in program.requirements])
+
+    def _build(self) -> Program:
         objective = self._objective[0] if self._objective else None
         if self._costs:
             with placed_at(self._objective[1] if self._objective else self._preferences[0].loc):
@@ -187,6 +206,7 @@ class Model:
         """A new model, with variables or outputs held at these values."""
         fixed = copy.copy(self)
         vars(fixed).update({name: copy.copy(part) for name, part in vars(self).items()})
+        fixed._built = None
         for name, value in self.origin.key_by_name(values).items():
             if name in self._variables:
                 fixed._held[name] = levels_of(self._variables[name], value)

@@ -133,15 +133,17 @@ def _moved(step: Step, core: Op, index: Array) -> Step:
 
 def _carrier(op: Op) -> Op | None:
     """The operand through which a curve's value passes, if the op keeps the order of such values."""
+    if op.guard:  # peeling must not lose it
+        return None
     if isinstance(op, ops.Extreme) and (clamp := _clamp(op)):
-        return clamp[0]
+        return None if clamp[1].is_partial else clamp[0]
     if isinstance(op, ops.Function | ops.Extreme) or (isinstance(op, ops.Gather) and len(op.operands) == 1):
         return op.operands[0]
     if isinstance(op, ops.Lookup):
         return op.operands[0] if op.operands[0].is_curved else None
     if isinstance(op, ops.Add | ops.Multiply):
         for carrier, other in (op.operands, op.operands[::-1]):
-            if carrier.is_curved and other.is_constant and carrier is not other:
+            if carrier.is_curved and other.is_constant and not other.is_partial and carrier is not other:
                 return carrier
     return None
 

@@ -95,7 +95,7 @@ def _compare_scores(a: Op, relation: str, b: Op) -> Op | None:
 def compare_with_zero(x: Op, relation: str) -> Op:
     if x.is_curved and isinstance(x, ops.Add):
         minuend, negated = x.operands
-        if isinstance(negated, ops.Multiply) and negated.operands[1].is_constant:
+        if isinstance(negated, ops.Multiply) and negated.operands[1].is_constant and not x.is_partial:
             factor = constant(negated.operands[1])
             if factor.shape == (1,) and factor.fractions()[0] == -1:
                 return compare(minuend, relation, negated.operands[0])
@@ -201,7 +201,7 @@ def _ranked_alike(x: Op) -> Op:
         return x
     if isinstance(x, ops.Softmax):
         return _ranked_alike(x.operands[0])
-    if isinstance(x, ops.Gather):
+    if isinstance(x, ops.Gather) and not x.guard:
         source = x.operands[0]
         if isinstance(source, ops.Softmax) and len(x.operands) == 1:
             row = x.index // source.shape[-1]
@@ -220,7 +220,8 @@ def _under_rising(x: Op) -> Op | None:
         return x.operands[0]
     if isinstance(x, ops.Add | ops.Multiply):
         for inner, amount in (x.operands, x.operands[::-1]):
-            if amount.is_constant and not amount.shape and (isinstance(x, ops.Add) or constant(amount).data[0] > 0):
+            is_number = amount.is_constant and not amount.shape and not amount.is_partial
+            if is_number and (isinstance(x, ops.Add) or constant(amount).data[0] > 0):
                 return inner
     return None
 

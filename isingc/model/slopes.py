@@ -21,7 +21,7 @@ _MAX_OPS, _MAX_GAINS, _MAX_COMPARISONS, _MAX_SPAN = 256, 256, 4_096, 2**12
 
 def scaled_core(x: Op) -> Op | None:
     """The one array on a coarse grid that `x` is an affine function of, through long gains or offsets."""
-    cores, seen, waiting = set[Op](), {x}, [] if x.is_constant else [x]
+    cores, seen, waiting = set[Op](), {x}, [] if x.is_constant or x.is_partial else [x]
     while waiting:
         op = waiting.pop()
         unknown = [operand for operand in op.operands if not operand.is_constant]

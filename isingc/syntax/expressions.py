@@ -10,7 +10,7 @@ from isingc.errors import ModelError
 from isingc.limits import MAX_LOOP_PASSES
 from isingc.model.builtins import const
 from isingc.model.checks import check_boolean
-from isingc.model.context import current_location
+from isingc.model.context import current_location, may_be_guarded
 from isingc.model.expr import Expr
 from isingc.syntax import tree
 from isingc.syntax.budget import Budget
@@ -53,7 +53,7 @@ class Evaluator:
             tree.Several: self._several,
             tree.Comprehension: self._comprehension,
             tree.Chain: self._chain,
-            tree.Logic: self._chain,
+            tree.Logic: lambda node: _guarding(self._chain, node),
             tree.Comparison: self._comparison,
             tree.Prefix: self._prefix,
             tree.Slice: lambda node: slice(*(part and self.value(part) for part in node.parts)),
@@ -242,7 +242,7 @@ class Evaluator:
             if own is None:
                 raise scope.unknown(name, self._functions)
             raise ModelError(f"`{name}` is not a function", hint=f"index with `{name}[i]`, or multiply with `*`")
-        arguments = self.values(node.arguments)
+        arguments = _guarding(self.values, node.arguments) if name == "where" else self.values(node.arguments)
         keywords = {keyword: self.value(value) for keyword, value in node.keywords.items()}
         self.point_at(node.at)
         return plain(self.counted(called(name, function, arguments, keywords)))
@@ -253,6 +253,15 @@ class Evaluator:
             self.point_at(node.at)
             raise ModelError(f"`{node.name}` returns nothing", hint="end the cell with `return`")
         return result
+
+
+def _guarding(evaluate: Callable[[Any], Any], operands: Any) -> Any:
+    """Evaluates operands of which one may guard another, as in `where(i + 1 < n, a[i + 1], 0)`."""
+    token = may_be_guarded.set(True)
+    try:
+        return evaluate(operands)
+    finally:
+        may_be_guarded.reset(token)
 
 
 def _length(value: Value) -> int | None:

@@ -53,7 +53,13 @@ class Runner(Evaluator):
                 self.point_at(node.at)
                 self.scope.declare(node.name, partial(self._inline, node), "cell", node.at.line)
         self._block([node for node in program if not isinstance(node, tree.Cell)])
+        self._check_guards()
         return self.model
+
+    def _check_guards(self) -> None:
+        """A value that has a name must be defined even if nothing uses it."""
+        values = [*self.scope.declared.values(), *self.scope.bound.values()]
+        self.model.check_guards(each.op for each in values if type(each) is Expr and not each.is_deferred)
 
     def _block(self, statements: Sequence[Node]) -> Returned | None:
         for node in statements:

@@ -83,7 +83,7 @@ def stored(value: Value) -> Value:
 def plain_data(array: Expr) -> Array | None:
     """The elements of a constant array, if Python's numbers can stand for them exactly."""
     op = array.op
-    if not op.is_constant or op.is_curved:
+    if not op.is_constant or op.is_curved or op.is_partial:
         return None
     if isinstance(op, ops.Const) and op.data.data.dtype == np.float64:
         return op.data.data
