@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from isingc.ir.keys import Axis, to_array, to_mapping
+
 
 @dataclass(frozen=True, eq=False)
 class Origin:
     files: frozenset[str] = frozenset()  # that were read to build the program, and that no output may replace
     labels: Mapping[str, Hashable] = field(default_factory=dict)  # by name, for those labels that are not strings
     note: str = ""  # goes with every answer, such as that continuous variables were put on a grid
+    keys: Mapping[str, tuple[Axis, ...]] = field(default_factory=dict)  # of the variables and outputs that have any
 
     @cached_property
     def _names(self) -> dict[Hashable, str]:
@@ -18,10 +21,15 @@ class Origin:
 
     def key_by_name(self, values: Mapping[Any, Any]) -> Mapping[str, Any]:
         """Values that a user gave, each under its label or its name."""
-        return {self._names.get(key, key): value for key, value in values.items()} if self.labels else values
+        if not (self.labels or self.keys):
+            return values
+        named = {self._names.get(key, key): value for key, value in values.items()}
+        return named | {name: to_array(name, axes, named[name]) for name, axes in self.keys.items() if name in named}
 
     def key_by_label(self, values: dict[str, Any]) -> dict[Any, Any]:
         """Values to hand to the user."""
+        if self.keys:
+            values = values | {name: to_mapping(axes, values[name]) for name, axes in self.keys.items()}
         if not self.labels:
             return values
         labelled = _Labelled((self.labels.get(name, name), value) for name, value in values.items())

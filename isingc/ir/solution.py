@@ -15,14 +15,27 @@ from isingc.notebook import html_table
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    values: dict[Any, Any]  # variables and outputs: arrays, or plain numbers for scalars
-    objective: float  # NaN if a variable spells no value; 0 if the program has no objective
+    """One assignment, and the program's verdict on it. `solution[name]` reads one of its values.
+
+    Attributes:
+        values: Each variable and output by name: an array, a number for a scalar, or a dict for one that has keys.
+        objective: NaN if the bits of a variable spell no value, and 0 if the program has no objective.
+        feasible: Whether every requirement holds.
+        violated: The elements of requirements that fail, such as `proper[17]`.
+        missed: The same for preferences.
+        energy: That of the sample which it was decoded from, if any.
+        broken: The gadgets and encodings that the sample breaks.
+        note: What to know about this answer, such as that it lies on a grid of continuous values.
+    """
+
+    values: dict[Any, Any]
+    objective: float
     feasible: bool
     violated: list[str] = field(default_factory=list)
     missed: list[str] = field(default_factory=list)
-    energy: float | None = None  # of the sample that it was decoded from
-    broken: list[str] = field(default_factory=list)  # the gadgets and encodings that the sample breaks
-    note: str = ""  # what to know about this answer, such as that it lies on a grid of continuous values
+    energy: float | None = None
+    broken: list[str] = field(default_factory=list)
+    note: str = ""
 
     def __getitem__(self, name: Any) -> Any:
         return self.values[name]
@@ -36,11 +49,17 @@ class Solution:
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for `json.dumps`; NaN becomes None."""
-        values = {str(name): np.asarray(value) for name, value in self.values.items()}
         return {name: value for name, value in vars(self).items() if name != "note" or value} | {
-            "values": {name: np.where(value != value, None, value).tolist() for name, value in values.items()},  # type: ignore[call-overload]
+            "values": {str(name): _for_json(value) for name, value in self.values.items()},
             "objective": None if self.objective != self.objective else self.objective,
         }
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _for_json(each) for key, each in value.items()}
+    array = np.asarray(value)
+    return np.where(array != array, None, array).tolist()  # type: ignore[call-overload]
 
 
 def solutions(

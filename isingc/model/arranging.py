@@ -12,7 +12,7 @@ from isingc.ir import ops
 from isingc.ir.numbers import Array
 from isingc.ir.op import Op, Shape, check_shape, constant, positions
 from isingc.limits import MAX_ARRAY_ELEMENTS
-from isingc.model.arithmetic import common_shape, gather, need_constant
+from isingc.model.arithmetic import add, common_shape, const, gather, need_constant
 from isingc.model.context import here
 
 Key = tuple[Any, ...]  # as in NumPy, with ops among the indexes
@@ -72,6 +72,16 @@ def axis_last(x: Op, axis: int | tuple[int, ...] | None) -> Op:
         return moved.reshape(*moved.shape[:kept], math.prod(moved.shape[kept:]))
 
     return rearranged([x], arrange)
+
+
+def running_sums(x: Op, axis: int) -> Op:
+    """By doubling, as Hillis and Steele scan: after the pass for `span`, each element adds up twice that many."""
+    length, zero = axis_last(x, axis).shape[-1], const(0)
+    for span in (2**power for power in range(max(length - 1, 0).bit_length())):
+        places = np.roll(positions(x.shape), span, axis)
+        np.moveaxis(places, axis, 0)[:span] = x.size
+        x = add(x, gather((x, zero), places))
+    return x
 
 
 def integers(x: Op, role: str) -> Array:

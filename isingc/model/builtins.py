@@ -1,5 +1,6 @@
 """The built-in functions, the same in text and in Python. Each takes expressions, numbers, arrays or lists."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from isingc.errors import ModelError
 from isingc.ir import ops
+from isingc.ir.numbers import Array
 from isingc.ir.op import Op, Shape, bounds, check_shape, constant
-from isingc.model import arithmetic, arranging, ordering
-from isingc.model.checks import check_boolean, check_domain, check_index
+from isingc.model import arithmetic, arranging, keyed, ordering
+from isingc.model.checks import check_boolean
 from isingc.model.context import here, located
 from isingc.model.expr import Expr, as_op, as_shape, whole_number
+from isingc.model.guards import guard_argument, guard_index
 from isingc.model.roundings import is_rounding
 from isingc.model.softmax import approximate_log_softmax, read_step
 
@@ -21,34 +24,53 @@ BUILTINS: dict[str, Callable[..., Any]] = {}
 
 
 def builtin(function: F) -> F:
+    """Makes a function callable from text, and points its errors at the caller's line."""
     BUILTINS[function.__name__] = located(function)
     return BUILTINS[function.__name__]  # type: ignore[return-value]
 
 
+def elementwise(function: F) -> F:
+    """A built-in whose result has the shape of its arguments, which are matched by key if they have keys."""
+
+    @functools.wraps(function)
+    def matching(*arguments: Any, **keywords: Any) -> Any:
+        values = [*arguments, *keywords.values()]
+        if True not in map(keyed.has_keys, values):
+            return function(*arguments, **keywords)
+        count = len(arguments)
+        return keyed.elementwise(lambda *x: function(*x[:count], **dict(zip(keywords, x[count:], strict=True))), values)
+
+    return builtin(matching)  # type: ignore[return-value]
+
+
 @located
 def const(value: Any) -> Expr:
-    """Data as an expression, so that unknowns can index it."""
-    return value if isinstance(value, Expr) else Expr(as_op(value))
+    """Data as an expression, so that unknowns can index it. A Series, a DataFrame or a dict keeps its keys."""
+    return value if isinstance(value, Expr) else keyed.with_keys(*keyed.as_keyed(value))
 
 
 @builtin
 def xor(a: Any, b: Any) -> Expr:
+    """1 where exactly one of two 0/1 values is 1."""
     result: Expr = const(a) ^ b
     return result
 
 
-@builtin
+@elementwise
 def xnor(a: Any, b: Any) -> Expr:
+    """1 where two 0/1 values are equal. For spins, write `a * b`."""
     return Expr(ordering.compare(check_boolean(as_op(a), "`xnor`"), "==", check_boolean(as_op(b), "`xnor`")))
 
 
 @builtin
 def all(x: Any, axis: Any = None) -> Expr:
+    """1 if every element is 1, along an axis or in the whole array."""
     return const(x).all(axis)
 
 
 @builtin
 def any(x: Any, axis: Any = None) -> Expr:
+    """1 if some element is 1, along an axis or in the whole array."""
     return const(x).any(axis)
 
 
@@ -58,28 +80,66 @@ def all_different(x: Any) -> Expr:
     x = const(x).flatten()
     if x.size < 2:
         return const(1)
-    if x.is_constant:
+    if x.is_constant and not (x.op.is_curved or x.op.is_partial):
         return const(np.unique(constant(x.op).data).size == x.size)
     limits = bounds(x.op)
-    if limits.is_exact and limits.den == 1 and x.size > 2:
+    if not x.op.is_curved and limits.den == 1 and x.size > 2:
         lo, values = int(limits.data.min()), int(limits.data.max()) - int(limits.data.min()) + 1
         if values <= 4 * x.size:
             uses = onehot(x - lo if lo else x, values).sum(0)
             return all(uses == 1 if values == x.size else uses <= 1)
-    check_shape((x.size * x.size // 2,))
-    first, second = np.triu_indices(x.size, 1)
+    first, second = _pairs_within([np.arange(x.size)])
     return all(x[first] != x[second])
 
 
 @builtin
+def no_overlap(starts: Any, durations: Any, resources: Any = 0) -> Expr:
+    """1 if no two tasks on one resource run at the same time.
+
+    A task runs from its start until just before `start + duration`, so the next may start as it ends, and one of
+    duration 0 overlaps nothing. The three arguments broadcast together, and any of them may be unknown.
+
+    Args:
+        starts: When each task starts.
+        durations: How long each takes.
+        resources: The number of each task's machine, room or person. By default, all tasks share one.
+    """
+    parts = keyed.aligned([starts, durations, resources])[0]
+    shape = arithmetic.common_shape(*(part.shape for part in parts))
+    start, duration, resource = (Expr(arranging.broadcast(part, shape)).flatten() for part in parts)
+    shortest, longest = (bounds(duration.op).data[:, end] for end in (0, -1))
+    if duration.is_constant and (shortest < 0).any():
+        raise ModelError("a duration cannot be negative")
+    tasks = np.flatnonzero(longest > 0)
+    sharing = constant(resource.op).data[tasks, 0] if resource.is_constant else 0 * tasks
+    first, second = _pairs_within([tasks[sharing == each] for each in np.unique(sharing)])
+    if not len(first):
+        return const(1)
+    end = start + duration
+    ways_apart = [end[first] <= start[second], end[second] <= start[first]]
+    if (shortest[tasks] <= 0).any():
+        ways_apart += [(duration <= 0)[first], (duration <= 0)[second]]
+    if not resource.is_constant:
+        ways_apart.append(resource[first] != resource[second])
+    return all(any(stack(ways_apart, axis=-1), axis=-1))
+
+
+def _pairs_within(groups: list[Array]) -> Array:
+    """The first and the second member of each pair from one group."""
+    check_shape((int(np.sum([len(group) ** 2 // 2 for group in groups])),))
+    return np.hstack(
+        [np.zeros((2, 0), np.int64), *(group[np.array(np.triu_indices(len(group), 1))] for group in groups)]
+    )
+
+
+@elementwise
 def sign(x: Any) -> Expr:
     """+1 where x >= 0, else -1."""
     return 2 * Expr(ordering.compare_with_zero(as_op(x), ">=")) - 1
 
 
 def _curve(name: str, x: Any, step: Any = None) -> Expr:
-    argument = as_op(x)
-    check_domain(argument, name)
+    argument = guard_argument(as_op(x), name)
     curve = Expr(ops.Function((argument,), argument.shape, here(), name))
     return curve if step is None else quantize(curve, step)
 
@@ -93,31 +153,31 @@ def _activation(name: str, x: Any, lo: int, levels: Any, step: Any) -> Expr:
     return Expr(ordering.nearest_level(curve.op, lo, 1, whole_number(levels, "`levels`")))
 
 
-@builtin
+@elementwise
 def sigmoid(x: Any, levels: Any = None, step: Any = None) -> Expr:
     """Rounded to the nearest of `levels` evenly spaced values over [0, 1], or multiple of `step`; ties go up."""
     return _activation("sigmoid", x, 0, levels, step)
 
 
-@builtin
+@elementwise
 def tanh(x: Any, levels: Any = None, step: Any = None) -> Expr:
     """Rounded to the nearest of `levels` evenly spaced values over [-1, 1], or multiple of `step`; ties go up."""
     return _activation("tanh", x, -1, levels, step)
 
 
-@builtin
+@elementwise
 def exp(x: Any, step: Any = None) -> Expr:
     """The exponential. With `step`, the nearest multiple of it."""
     return _curve("exp", x, step)
 
 
-@builtin
+@elementwise
 def log(x: Any, step: Any = None) -> Expr:
     """The natural logarithm. With `step`, the nearest multiple of it."""
     return _curve("log", x, step)
 
 
-@builtin
+@elementwise
 def sqrt(x: Any, step: Any = None) -> Expr:
     """The square root. With `step`, the nearest multiple of it."""
     return _curve("sqrt", x, step)
@@ -140,57 +200,64 @@ def _softmax(x: Any, axis: Any, step: Any, log: bool) -> Expr:
     return Expr(arranging.rearranged([result], lambda places: np.moveaxis(places, -1, place)))
 
 
-@builtin
+@elementwise
 def softmax(x: Any, axis: Any = -1, step: Any = None) -> Expr:
     """With `step`, a multiple of it that is within `step` of the true value, and compiles at any fan-in."""
     return _softmax(x, axis, step, log=False)
 
 
-@builtin
+@elementwise
 def log_softmax(x: Any, axis: Any = -1, step: Any = None) -> Expr:
     """With `step`, a value that is within `step` of the true one and never above 0, and compiles at any fan-in."""
     return _softmax(x, axis, step, log=True)
 
 
-@builtin
+@elementwise
 def quantize(x: Any, step: Any) -> Expr:
     """The nearest multiple of `step`; ties go up."""
     return Expr(ordering.quantize(as_op(x), as_op(step))) if is_rounding.get() else const(x)
 
 
-@builtin
+@elementwise
 def maximum(a: Any, b: Any) -> Expr:
+    """The larger of two values, element by element."""
     return Expr(ordering.extreme(arranging.paired(as_op(a), as_op(b)), largest=True))
 
 
-@builtin
+@elementwise
 def minimum(a: Any, b: Any) -> Expr:
+    """The smaller of two values, element by element."""
     return Expr(ordering.extreme(arranging.paired(as_op(a), as_op(b)), largest=False))
 
 
 @builtin
 def relu(x: Any) -> Expr:
+    """`maximum(x, 0)`."""
     return maximum(x, 0)
 
 
 @builtin
 def abs(x: Any) -> Expr:
+    """The absolute value."""
     return const(x).__abs__()
 
 
 @builtin
 def clip(x: Any, lo: Any, hi: Any) -> Expr:
+    """`x`, raised to `lo` and lowered to `hi`. Either may be None."""
     raised = const(x) if lo is None else maximum(x, lo)
     return raised if hi is None else minimum(raised, hi)
 
 
-@builtin
+@elementwise
 def where(condition: Any, a: Any, b: Any) -> Expr:
+    """`a` where the 0/1 condition is 1, and `b` elsewhere. The one that is not picked may be undefined."""
     return Expr(arranging.chosen(check_boolean(as_op(condition), "the condition of `where`"), as_op(a), as_op(b)))
 
 
 @builtin
 def sum(x: Any, axis: Any = None) -> Expr:
+    """The sum along an axis, or of all elements. It also takes a list or a generator of expressions."""
     terms = list(x) if hasattr(x, "__next__") else x
     is_list = isinstance(terms, list | tuple) and terms and axis is None
     if is_list and {(type(term), getattr(term, "shape", None)) for term in terms} == {(Expr, ())}:
@@ -202,29 +269,38 @@ def sum(x: Any, axis: Any = None) -> Expr:
 
 
 @builtin
+def cumsum(x: Any, axis: Any = None) -> Expr:
+    """The running sums along an axis, or of all elements in a row."""
+    return const(x).cumsum(axis)
+
+
+@builtin
 def mean(x: Any, axis: Any = None) -> Expr:
+    """The mean along an axis, or of all elements."""
     return const(x).mean(axis)
 
 
 @builtin
 def min(x: Any, axis: Any = None) -> Expr:
+    """The smallest element along an axis, or of all. For two arrays, see `minimum`."""
     return const(x).min(axis)
 
 
 @builtin
 def max(x: Any, axis: Any = None) -> Expr:
+    """The largest element along an axis, or of all. For two arrays, see `maximum`."""
     return const(x).max(axis)
 
 
 @builtin
 def argmax(x: Any, axis: Any = None) -> Expr:
-    """The lowest index on a tie."""
+    """The position of the largest element; the lowest on a tie."""
     return const(x).argmax(axis)
 
 
 @builtin
 def argmin(x: Any, axis: Any = None) -> Expr:
-    """The lowest index on a tie."""
+    """The position of the smallest element; the lowest on a tie."""
     return const(x).argmin(axis)
 
 
@@ -232,37 +308,41 @@ def argmin(x: Any, axis: Any = None) -> Expr:
 def onehot(k: Any, n: Any) -> Expr:
     """Adds a last axis of length n, with a 1 at k."""
     length = whole_number(n, "the length of `onehot`")
-    index = check_index(as_op(k), length)
-    return Expr(ops.OneHot((index,), (*index.shape, length), here()))
+    op, axes = keyed.as_keyed(k)
+    return keyed.with_keys(ops.OneHot((guard_index(op, length),), (*op.shape, length), here()), (*axes, None))
 
 
 def _parts(arrays: Any) -> list[Any]:
-    return [as_op(part) for part in (arrays if isinstance(arrays, list | tuple) else const(arrays))]
+    return list(arrays if isinstance(arrays, list | tuple) else const(arrays))
 
 
 @builtin
 def concat(arrays: Any, axis: Any = 0) -> Expr:
-    place = whole_number(axis, "an axis")
-    return Expr(arranging.rearranged(_parts(arrays), lambda *places: np.concatenate(places, place)))
+    """The arrays end to end along one of their axes."""
+    return keyed.with_keys(*keyed.joined(_parts(arrays), whole_number(axis, "an axis"), is_new=False))
 
 
 @builtin
 def stack(arrays: Any, axis: Any = 0) -> Expr:
-    return Expr(arranging.stacked(_parts(arrays), whole_number(axis, "an axis")))
+    """The arrays side by side along a new axis."""
+    return keyed.with_keys(*keyed.joined(_parts(arrays), whole_number(axis, "an axis"), is_new=True))
 
 
 @builtin
 def reshape(x: Any, shape: Any) -> Expr:
+    """The same elements in another shape."""
     return const(x).reshape(shape)
 
 
 @builtin
 def roll(x: Any, shift: Any, axis: Any = None) -> Expr:
+    """The elements moved on by `shift` positions, with the last ones coming round to the front."""
     by, along = whole_number(shift, "a shift"), None if axis is None else whole_number(axis, "an axis")
     return Expr(arranging.rearranged([as_op(x)], lambda places: np.roll(places, by, along)))
 
 
 def sizes(shape: Any) -> Shape:
+    """A shape from the user, checked."""
     lengths = as_shape(shape)
     if lengths and sorted(lengths)[0] < 0:
         raise ModelError(f"a shape cannot have a negative length: {list(lengths)}")
@@ -271,9 +351,11 @@ def sizes(shape: Any) -> Shape:
 
 @builtin
 def zeros(shape: Any) -> Expr:
+    """A constant array of zeros."""
     return Expr(arithmetic.const(np.zeros(sizes(shape), np.int64)))
 
 
 @builtin
 def ones(shape: Any) -> Expr:
+    """A constant array of ones."""
     return Expr(arithmetic.const(np.ones(sizes(shape), np.int64)))

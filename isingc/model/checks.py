@@ -71,14 +71,3 @@ def check_boolean(x: Op, user: str) -> Op:
             hint="for spins, XNOR is `a * b`, and `s > 0` gives a bit" if is_spin else "compare it, as in `x >= 1`",
         )
     return x
-
-
-def check_index(index: Op, length: int) -> Op:
-    if not is_always_in(index, Domain(last=length - 1)):
-        raise ModelError(f"an index here must be an integer in 0..{length - 1}, but this {describe_span(index)}")
-    return index
-
-
-def check_domain(x: Op, function: str) -> None:
-    if function in ("log", "sqrt") and not is_always_in(x, Domain(has_zero=function == "sqrt")):
-        raise ModelError(f"`{function}` is undefined here: this {describe_span(x)}")

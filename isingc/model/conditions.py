@@ -2,13 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 from isingc.errors import Location
+from isingc.ir.keys import completed
 from isingc.ir.program import Condition, numbered
 from isingc.model.checks import check_boolean
 from isingc.model.context import here, placed_at
 from isingc.model.expr import Expr, as_op
+from isingc.model.keyed import Keyed, as_keyed, with_keys
 
 _FEW = 8  # conditions that are not worth batching
 
@@ -21,8 +24,9 @@ class Stated(NamedTuple):
 
 def stated(statement: str, condition: Any, name: str | None) -> Stated:
     loc = here()
-    if not (isinstance(condition, Expr) and condition.is_deferred_boolean):
-        condition = Expr(check_boolean(as_op(condition), f"`{statement}`"))
+    if not (type(condition) is Expr and condition.is_deferred_boolean):
+        op, axes = as_keyed(condition)
+        condition = with_keys(check_boolean(op, f"`{statement}`"), axes)
     return Stated(_default_name(statement, loc) if name is None else str(name), condition, loc)
 
 
@@ -53,5 +57,10 @@ def batched(statement: str, conditions: Sequence[Stated | Condition]) -> tuple[C
 def _alone(condition: Stated | Condition) -> Condition:
     if isinstance(condition, Condition):
         return condition
-    with placed_at(condition.loc):
-        return Condition(condition.name, condition.holds.op, condition.loc)
+    name, holds, loc = condition
+    rows: tuple[tuple[str, int], ...] = ()
+    if isinstance(holds, Keyed):
+        spelt = ([str(key) for key in axis.keys] for axis in completed(holds.axes, holds.shape))
+        rows = tuple((f"{name}[{','.join(keys)}]", loc.line if loc else 0) for keys in product(*spelt))
+    with placed_at(loc):
+        return Condition(name, holds.op, loc, rows=rows)

@@ -2,15 +2,17 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
 
 from isingc.errors import ModelError
-from isingc.ir.numbers import FLOAT64_EXACT
+from isingc.ir.keys import is_pandas, split_keys
+from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.ir.op import Op, Shape, check_shape, constant
-from isingc.model import arithmetic, arranging, batching, division, indexing, ordering, scalars
+from isingc.model import arithmetic, arranging, batching, division, foreign, indexing, ordering, scalars
 from isingc.model.checks import check_boolean
 from isingc.model.context import located
 
@@ -23,14 +25,20 @@ def as_op(value: Any) -> Op:
     """The op for an expression, a number, an array, or nested lists of these."""
     if isinstance(value, Expr):
         return value.op
+    if type(value) is int:
+        return arithmetic.const(value)
     if isinstance(value, range):
         check_shape((max(0, -((value.start - value.stop) // value.step)),))
         is_small = max(abs(value.start), abs(value.stop), abs(value.step)) < FLOAT64_EXACT
         value = value.start + value.step * np.arange(len(value)) if is_small else list(value)
-    elif isinstance(value, Iterator):
+    elif isinstance(value, Iterator | ValuesView):
         value = list(value)
-    elif isinstance(value, np.ndarray) and value.dtype == object:
-        value = value.tolist()
+    elif isinstance(value, np.ndarray):
+        value = value.tolist() if value.dtype == object else np.asarray(value)
+    elif isinstance(value, Mapping) or is_pandas(value):
+        return as_op(split_keys(value)[1])
+    elif foreign.is_sparse(value):
+        return foreign.densified(value)
     if not isinstance(value, list | tuple):
         return arithmetic.const(value)
     leaves, shape = list(value), [len(value)]
@@ -41,7 +49,7 @@ def as_op(value: Any) -> Op:
     kinds = set(map(type, leaves))
     if kinds <= {float} or (kinds == {int, float} and max(map(abs, leaves)) < FLOAT64_EXACT):
         return arithmetic.const(np.array(leaves, float).reshape(shape))
-    if not any(issubclass(kind, Expr | list | tuple | range | np.ndarray) for kind in kinds):
+    if not any(hasattr(kind, "__len__") and not issubclass(kind, str | bytes) for kind in kinds):
         small = kinds <= {int, bool} and max(map(abs, leaves)) < 2**62
         return arithmetic.const(np.array(leaves, np.int64 if small else object).reshape(shape))
     pending = [each for each in map(_pending, leaves) if each is not None]
@@ -107,7 +115,11 @@ def _later(pending: scalars.Pending) -> "Expr":
 def _binary(build: Callable[[Op, Op], Op]) -> Callable[[Any, Any], "Expr"]:
     @located
     def method(a: Any, b: Any) -> "Expr":
-        return Expr(build(as_op(a), as_op(b)))
+        if type(a) in _KEYLESS and type(b) in _KEYLESS:
+            return Expr(build(as_op(a), as_op(b)))
+        from isingc.model.keyed import operate  # which builds on this module
+
+        return operate(build, a, b)
 
     return method
 
@@ -171,10 +183,16 @@ def _power(a: Any, b: Any, in_general: Callable[[Any, Any], "Expr"] = _binary(ar
 
 
 class Expr:
-    """Values never change: every operation gives a new expression."""
+    """An array of values that may depend on unknowns, with NumPy's operators, indexing and reductions.
+
+    An expression never changes: every operation gives a new one. Comparisons give 0 or 1, and `&`, `|`, `^` and `~`
+    are logic on such values. The other operand may be a number, a list, an array, a dict, a pandas Series or
+    DataFrame, or a SciPy sparse matrix.
+    """
 
     __slots__ = ("_op", "_pending")
     __array_ufunc__ = None  # NumPy then hands `array + expr` over to us
+    __pandas_priority__ = 5_000  # and so does pandas, whose own objects go up to 4,000
 
     def __init__(self, op: Op) -> None:
         self._op: Op | None = op
@@ -182,6 +200,7 @@ class Expr:
 
     @property
     def op(self) -> Op:
+        """The IR node that computes it."""
         if self._op is None:
             assert self._pending is not None
             self._op = batching.realised(self._pending)
@@ -199,18 +218,22 @@ class Expr:
 
     @property
     def shape(self) -> Shape:
+        """The length of each axis."""
         return () if self._op is None else self._op.shape
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     @property
     def is_constant(self) -> bool:
+        """Whether it depends on no unknown."""
         return self.op.is_constant
 
     @property
@@ -252,11 +275,11 @@ class Expr:
     def __invert__(self) -> "Expr":
         if self._pending is not None and scalars.is_boolean(self._pending):
             return _later(scalars.call(_negation, self._pending, is_boolean=True))
-        return Expr(_negation(check_boolean(self.op, "`not`")))
+        return self._alike(_negation(check_boolean(self.op, "`not`")))
 
     @located
     def __abs__(self) -> "Expr":
-        return Expr(ordering.extreme(arranging.paired(self.op, arithmetic.negate(self.op)), largest=True))
+        return self._alike(ordering.extreme(arranging.paired(self.op, arithmetic.negate(self.op)), largest=True))
 
     @located
     def __bool__(self) -> bool:
@@ -278,6 +301,19 @@ class Expr:
         if not self.shape:
             raise ModelError("a scalar has no length")
         return self.shape[0]
+
+    @located
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        caller = sys._getframe(2).f_globals.get("__name__", "")
+        if caller in ("pandas.core.frame", "pandas.core.series") and sys._getframe(2).f_code.co_name == "dot":
+            raise ModelError("pandas was imported after this variable was made", hint="write `ic.const(data) @ x`")
+        # SciPy leaves an operator to the other side only if NumPy makes a single object of that.
+        is_single = not self.shape or caller.startswith("scipy.sparse")
+        elements = np.empty(() if is_single else self.shape, object)
+        plain = self if is_single else Expr(self.op)
+        for key in np.ndindex(elements.shape):
+            elements[key] = plain[key] if key else plain
+        return elements
 
     def __iter__(self) -> Iterator["Expr"]:
         return (self[row] for row in range(len(self)))
@@ -310,65 +346,95 @@ class Expr:
 
     @property
     def T(self) -> "Expr":
+        """The axes in reverse order."""
         return self.transpose()
 
     @located
     def transpose(self, *axes: Any) -> "Expr":
+        """The axes in the given order, or in reverse."""
         order = as_shape(axes[0] if len(axes) == 1 else axes) if axes else None
         return Expr(arranging.rearranged([self.op], lambda places: places.transpose(order)))
 
     @located
     def reshape(self, *shape: Any) -> "Expr":
+        """The same elements in another shape, without keys."""
         lengths = as_shape(shape[0] if len(shape) == 1 else shape)
         return Expr(arranging.rearranged([self.op], lambda places: places.reshape(lengths)))
 
     def flatten(self) -> "Expr":
+        """The elements along one axis, without keys."""
         return self.reshape(self.size)
 
     def _along(self, axis: Any) -> Op:
         return arranging.axis_last(self.op, as_axis(axis))
 
+    def _reduced(self, op: Op, axis: Any) -> "Expr":
+        """The result of a reduction along these axes."""
+        return Expr(op)
+
+    @located
+    def cumsum(self, axis: Any = None) -> "Expr":
+        """The running sums along an axis, or of all elements in a row."""
+        if axis is None:
+            return self.cumsum(0) if self.ndim == 1 else self.flatten().cumsum(0)
+        return self._alike(arranging.running_sums(self.op, whole_number(axis, "an axis")))
+
+    def _alike(self, op: Op) -> "Expr":
+        """A result that has an element for each of these."""
+        return Expr(op)
+
     @located
     def sum(self, axis: Any = None) -> "Expr":
-        return Expr(arithmetic.total(self._along(axis)))
+        """The sum along an axis or a tuple of axes, or of all elements."""
+        return self._reduced(arithmetic.total(self._along(axis)), axis)
 
     @located
     def mean(self, axis: Any = None) -> "Expr":
+        """The mean along an axis, or of all elements."""
         rows = self._along(axis)
         if not rows.shape[-1]:
             raise ModelError("an empty array has no mean")
-        return Expr(arithmetic.total(rows)) / rows.shape[-1]
+        return self._reduced(arithmetic.total(rows), axis) / rows.shape[-1]
 
     @located
     def max(self, axis: Any = None) -> "Expr":
-        return Expr(ordering.extreme(self._along(axis), largest=True))
+        """The largest element along an axis, or of all."""
+        return self._reduced(ordering.extreme(self._along(axis), largest=True), axis)
 
     @located
     def min(self, axis: Any = None) -> "Expr":
-        return Expr(ordering.extreme(self._along(axis), largest=False))
+        """The smallest element along an axis, or of all."""
+        return self._reduced(ordering.extreme(self._along(axis), largest=False), axis)
 
     @located
     def argmax(self, axis: Any = None) -> "Expr":
-        return Expr(ordering.arg_extreme(self._along(axis), largest=True))
+        """The position of the largest element; the lowest on a tie."""
+        return self._reduced(ordering.arg_extreme(self._along(axis), largest=True), axis)
 
     @located
     def argmin(self, axis: Any = None) -> "Expr":
-        return Expr(ordering.arg_extreme(self._along(axis), largest=False))
+        """The position of the smallest element; the lowest on a tie."""
+        return self._reduced(ordering.arg_extreme(self._along(axis), largest=False), axis)
 
     @located
     def any(self, axis: Any = None) -> "Expr":
+        """1 if some element is 1. Each must be 0 or 1."""
         return self._quantified("any", axis)
 
     @located
     def all(self, axis: Any = None) -> "Expr":
+        """1 if every element is 1. Each must be 0 or 1."""
         return self._quantified("all", axis)
 
     def _quantified(self, name: str, axis: Any) -> "Expr":
         check_boolean(self.op, f"`{name}`")
         rows = self._along(axis)
         if not rows.shape[-1]:
-            return Expr(arithmetic.const(np.full(rows.shape[:-1], name == "all")))
-        return Expr(ordering.extreme(rows, largest=name == "any"))
+            return self._reduced(arithmetic.const(np.full(rows.shape[:-1], name == "all")), axis)
+        return self._reduced(ordering.extreme(rows, largest=name == "any"), axis)
 
     def __repr__(self) -> str:
         return f"Expr({self.value!r})" if self.is_constant and not self.op.is_partial else f"Expr(shape={self.shape})"
+
+
+_KEYLESS = frozenset({Expr, int, float, np.ndarray})
