@@ -14,7 +14,7 @@ from isingc.penalties.unweighted import UnweightedModel
 from isingc.penalties.weight_rules.cardinality import bound_steps, find_private_counts
 
 _MOST_LAYERS = 4  # of rows that share no bit; a permutation has two, and a sudoku four
-_HALVINGS = 12  # each removes half of what a block's rows and columns still have in common
+_ROUNDS = 6  # of each way of reducing a block; each leaves at most half of what there was to take
 _MANY_COUPLERS = 100_000  # past this, reducing blocks would double the time of a compile, so it must promise much
 _LEAST_FLOOR = 1 / 8  # of the largest coupler: if the least one is higher, reducing lowers the weights by that much
 _MOST_FILL = 1.25  # times its couplers, that a block may have after its negative ones are raised
@@ -148,22 +148,36 @@ def _reduce_couplers(objective: Quadratic, layers: list[Affine], step: float) ->
 def _reduce_blocks(cells: Array, step: float) -> tuple[Array, Array, Array, Array]:
     """Splits matrices into a rest that is never negative, a constant, and a part for each row and each column.
 
-    Infinite cells do not matter, and come back as 0. Rows and columns at first give up half of their least cell at a
-    time, so that neither side takes all: the order of two lines is an accident, and a bit has blocks on both sides.
+    Infinite cells do not matter, and come back as 0. Means go first, since they remove a toll on each row or column
+    whatever else is there. Then rows and columns give up half of their least cell at a time, so that neither side takes
+    all: the order of two lines is an accident, and a bit has blocks on both sides.
     """
-    size = np.abs(np.nan_to_num(cells, posinf=0)).max(axis=(1, 2), keepdims=True)
+    matters = np.isfinite(cells)
+    size = np.abs(cells).max(axis=(1, 2), keepdims=True, where=matters, initial=0)
 
     def find_least(axis: int | tuple[int, int]) -> Array:
-        return np.nan_to_num(cells.min(axis=axis, keepdims=True), posinf=0)
+        return np.where((least := cells.min(axis=axis, keepdims=True)) < np.inf, least, 0)
 
-    floors = find_least((1, 2))
-    cells = cells - floors
-    by_row, by_column = 0 * find_least(2), 0 * find_least(1)
-    halvings = _HALVINGS if cells.size <= _MANY_COUPLERS else 1
-    for row_share, column_share in [*[(0.5, 0.5)] * halvings, (1, 0), (0, 1)]:
-        rows, columns = _round_down(find_least(2) * row_share, step), _round_down(find_least(1) * column_share, step)
-        cells -= rows
-        cells -= columns
-        by_row, by_column = by_row + rows, by_column + columns
-    cells = np.nan_to_num(cells, posinf=0)
-    return cells if step else without_dust(cells, 16 * size), floors[:, 0, 0], by_row[:, :, 0], by_column[:, 0]
+    def find_mean(axis: int) -> Array:
+        totals = cells.sum(axis=axis, keepdims=True, where=matters)
+        return np.asarray(totals / np.maximum(matters.sum(axis=axis, keepdims=True), 1))
+
+    def take(part: Array, amounts: Array) -> None:
+        amounts = _round_down(amounts, step)
+        np.subtract(cells, amounts, out=cells)
+        part += amounts
+
+    floors, by_row, by_column = 0 * size, 0 * find_least(2), 0 * find_least(1)
+    rounds = _ROUNDS if cells.size <= _MANY_COUPLERS else 1
+    for _ in range(rounds - 1):
+        take(by_row, find_mean(2))
+        take(by_column, find_mean(1))
+    take(floors, find_least((1, 2)))
+    for _ in range(rounds):
+        rows, columns = find_least(2) / 2, find_least(1) / 2
+        take(by_row, rows)
+        take(by_column, columns)
+    take(by_row, find_least(2))
+    take(by_column, find_least(1))
+    cells[~matters] = 0
+    return cells if step else without_dust(cells, 64 * size), floors[:, 0, 0], by_row[:, :, 0], by_column[:, 0]
