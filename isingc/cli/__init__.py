@@ -9,10 +9,12 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from isingc import __version__
 from isingc.errors import EmbeddingError, InfeasibleError, IsingcError
+from isingc.files import recording_inputs
 
 _COMMANDS = ["compile", "eval", "verify", "solve", "decode"]
 
@@ -38,12 +40,16 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.stdout is None:
+        print("isingc: cannot write to standard output: it is closed", file=sys.stderr)
+        return _BAD_INPUT
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may have letters that the terminal lacks
     try:
         try:
             args = _parser().parse_args(argv)
-            return int(args.run(args))
+            with recording_inputs():  # so that no output replaces a file that the command has read
+                return int(args.run(args))
         finally:
             sys.stdout.flush()
     except IsingcError as error:
@@ -56,5 +62,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("isingc: interrupted", file=sys.stderr)
         return _INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails again
+        _discard_output()
         return _PIPE_CLOSED
+    except OSError as error:  # every file that is read or written by name reports its own failures
+        subject = error.filename or "cannot write to standard output"
+        print(f"isingc: {subject}: {error.strerror or error}", file=sys.stderr)
+        _discard_output()
+        return _BAD_INPUT
+
+
+def _discard_output() -> None:
+    """Or Python's last flush would fail again."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from isingc.cli import options
 from isingc.cli.printing import print_json
 from isingc.errors import EmbeddingError, InputError
+from isingc.files import check_not_input
 
 if TYPE_CHECKING:
     from isingc.compiled import Compiled
@@ -36,6 +37,8 @@ def run(args: argparse.Namespace) -> int:
     search = options.embed_options(args)
     _check_usage(args)
     model = options.load_model(args)
+    for path in filter(None, (args.output, args.html, args.plot, args.save_embedding)):
+        check_not_input(path)  # now that the program's data files are known, and before anything is written
     if args.emit:
         print(model.ir() if args.emit == "ir" else options.compile_model(model, args).circuit(), end="")
         return 0

@@ -1,15 +1,9 @@
 """Read samples from any machine, with the model that `compile -o model.isingc` saved."""
 
 import argparse
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from isingc.cli import options
 from isingc.cli.printing import format_solution, print_json
-
-if TYPE_CHECKING:
-    from isingc.artifact import Artifact
-    from isingc.ir.solution import Solution
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +19,7 @@ def run(args: argparse.Namespace) -> int:
 
     compiled = load_compiled(args.model)
     program = compiled.program
-    solutions = _with_breaks(compiled, compiled.decode(read_samples(args.samples, compiled.labels)))
+    solutions = compiled.decode(read_samples(args.samples, compiled.labels))
     sense = -1 if program.maximize else 1
     best = min(solutions, key=lambda s: (not s.feasible, sense * s.objective if s.feasible else 0, s.energy))
     stats = {"samples": len(solutions), "feasible": sum(solution.feasible for solution in solutions)}
@@ -39,17 +33,3 @@ def run(args: argparse.Namespace) -> int:
                 print(format_solution(solution, program.objective is not None), end="\n\n")
         print(f"{stats['feasible']:,} of {stats['samples']:,} samples are feasible")
     return 0 if best.feasible else 1
-
-
-def _with_breaks(artifact: "Artifact", solutions: list["Solution"]) -> list["Solution"]:
-    """A saved model cannot name its gadgets, but a feasible sample whose energy is not its objective has broken one."""
-    from isingc.formats.vectors import vectors
-
-    parts, sense = vectors(artifact.bqm, artifact.labels), -1 if artifact.program.maximize else 1
-    noise = 1e-13 * (abs(parts.linear).sum() + abs(parts.quadratic).sum() + abs(parts.offset))
-    return [
-        replace(each, broken=["a gadget, so an output may be wrong"])
-        if each.feasible and abs((each.energy or 0) - sense * each.objective) > noise
-        else each
-        for each in solutions
-    ]

@@ -24,5 +24,6 @@ def format_solution(solution: "Solution", has_objective: bool = True) -> str:
         if names := data[kind]:
             more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
             verdict.append((kind, ", ".join(names[:_NAMES_SHOWN]) + more))
+    verdict += [("note", solution.note)] if solution.note else []
     values = "".join(f"{name} = {json.dumps(value)}\n" for name, value in data["values"].items())
     return f"{values}\n{tabulate(verdict, tablefmt='plain', disable_numparse=True)}".lstrip("\n")

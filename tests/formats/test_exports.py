@@ -64,17 +64,27 @@ def test_qbsolv(compiled, tmp_path):
 def test_lp(compiled, tmp_path):
     path = written(compiled, tmp_path, "m.lp")
     labels = {name: json.loads(label) for name, label in re.findall(r"^\\ label (\S+) (.*)", path.read_text(), re.M)}
-    objective = dimod.lp.load(str(path)).objective
-    bqm = dimod.BQM(objective.linear, objective.quadratic, objective.offset, "BINARY")
+    cqm = dimod.lp.load(str(path))
+    assert (cqm.objective.offset, cqm.lower_bound("_constant"), cqm.upper_bound("_constant")) == (0, 1, 1)
+    cqm.fix_variable("_constant", 1)
+    bqm = dimod.BQM(cqm.objective.linear, cqm.objective.quadratic, cqm.objective.offset, "BINARY")
     assert_identical(bqm.relabel_variables(labels, inplace=False), compiled.bqm)
     assert labels["x(0,1)"] == "x[0,1]"
     highs = highspy.Highs()
     highs.silent()
     highs.readModel(str(path))
-    assert (list(highs.getLp().col_names_), highs.getLp().offset_) == (list(labels), compiled.bqm.offset)
-    assert ic.load(path).evaluate(dict.fromkeys(labels, 1)).objective == pytest.approx(
-        bqm.energy(dict.fromkeys(labels, 1))
-    )
+    assert (list(highs.getLp().col_names_), highs.getLp().offset_) == ([*labels, "_constant"], 0)
+
+
+@pytest.mark.parametrize("constant", [7.5, -7.5])
+def test_the_optimum_of_an_exported_lp_file(constant, tmp_path):
+    model = ic.Model()
+    x = model.bit("x", 3)
+    model.require(x.sum() == 2)
+    model.minimize([3, 1, 2] @ x + constant)
+    path = written(model.compile(), tmp_path, "m.lp")
+    assert dimod.ExactCQMSolver().sample_cqm(dimod.lp.load(str(path))).first.energy == 3 + constant
+    assert ic.load(path).compile().solve(seed=0).best.objective == 3 + constant
 
 
 def test_npz(compiled, tmp_path):

@@ -18,10 +18,11 @@ import isingc as ic
 from isingc.cli import main
 from isingc.formats.data.samples import read_samples
 from isingc.formats.exports.qubo import lp_names
-from isingc.formats.saved.program import OPS
+from isingc.formats.saved.model import ARTIFACT, READOUT
+from isingc.formats.saved.program import OPS, ORIGIN, PROGRAM
 from isingc.ir import ops
 
-FIXTURE = Path(__file__).with_name("version_1.isingc")
+FIXTURE = Path(__file__).with_name("version_1") / "every_op.isingc"
 VALUES = {"k": 1, "n": 2, "r": 0.5, "s": [-1, 1]}
 
 
@@ -76,6 +77,76 @@ def test_the_format_has_every_op_and_every_field():
         assert own == {field for field, _ in keys.values()}
 
 
+def test_the_format_has_every_field_of_a_compiled_model(compiled):
+    by_hand = {
+        "compiled": {"program", "bqm", "readout", "lowering"},
+        "readout": {"output_forms"},
+        "program": {"variables", "requirements", "preferences", "objective", "maximize", "outputs"},
+        "origin": {"files"},
+    }
+    parts = compiled, compiled.readout, compiled.program, compiled.program.origin
+    for part, schema, others in zip(parts, (ARTIFACT, READOUT, PROGRAM, ORIGIN), by_hand.values(), strict=True):
+        assert {each.name for each in dataclasses.fields(part)} == {field for field, _ in schema.values()} | others
+
+
+@pytest.mark.parametrize("name", ["state_machine", "knapsack", "rows"])
+def test_files_that_the_first_release_wrote_decode_as_they_did(name, tmp_path):
+    old = ic.load_compiled(FIXTURE.with_stem(name))
+    old.save(tmp_path / "new.isingc")
+    for loaded in old, ic.load_compiled(tmp_path / "new.isingc"):
+        for bits, expected in json.loads(FIXTURE.with_name("decoded.json").read_text())[name].items():
+            solution = loaded.decode(dict(zip(loaded.labels, map(int, bits), strict=True)))
+            assert solution.to_dict() | {"broken": []} == expected | {"broken": []}
+
+
+SECRET = 987_654
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "maximize data[:, 0] @ x",
+        "maximize data[k, 0]",
+        "maximize sum((data * x[:, None])[:, 0])",
+        "maximize (x @ data)[0]",
+        "maximize (data @ [1, 0]) @ x",
+        "maximize data[:, 1][0] * 0 + sum(data[:, 0] * x) / mean(data[:, 0])",
+        "maximize concat([x, data[:, 1]])[1]",
+        "maximize concat([data[:, 0], data[:, 1]])[k]",
+        "maximize sum(log(data * (x[:, None] + 1) - [2, 900])[:, 0])",
+        "require log(data)[:, 0] * x <= log(4)",
+        "output y = (x[:, None] >= sqrt(data) - 2)[:, 0]",
+    ],
+)
+def test_a_saved_model_holds_no_unused_data_and_no_path(statement, tmp_path):
+    (tmp_path / "staff.csv").write_text(f"hours,salary\n3,{SECRET}\n4,{SECRET}\n5,{SECRET}\n")
+    (tmp_path / "m.qnn").write_text(f'const data = load("staff.csv")\nvar x: bit[3]\nvar k: choice(3)\n{statement}')
+    compiled = ic.load(tmp_path / "m.qnn").compile()
+    compiled.save(tmp_path / "m.isingc")
+    with zipfile.ZipFile(tmp_path / "m.isingc") as archive:
+        content = b"".join(map(archive.read, archive.namelist()))
+    for private in (
+        np.int64(SECRET).tobytes(),
+        np.float64(SECRET).tobytes(),
+        f"{SECRET:x}".encode(),
+        tmp_path.name.encode(),
+    ):
+        assert private not in content
+    samples = some_samples(compiled)
+    assert decoded(ic.load_compiled(tmp_path / "m.isingc"), samples) == decoded(compiled, samples)
+
+
+def test_a_loaded_model_marks_every_wrong_output(tmp_path):
+    model = ic.parse("var x: bit[4]\nrequire x[0] <= x[1]\noutput y = sign([2, 3, -4, 1] @ x - 1)\nminimize x[2]")
+    model.compile(tables=False).save(tmp_path / "m.isingc")
+    loaded = ic.load_compiled(tmp_path / "m.isingc")
+    solutions = loaded.decode(dimod.ExactSolver().sample(loaded.bqm))
+    are_wrong = [each["y"] != model.evaluate({"x": each["x"]})["y"] for each in solutions]
+    assert any(are_wrong)
+    assert ["a gadget of the output y" in each.broken for each in solutions] == are_wrong
+    assert all(bool(each.broken) == (each.energy != each.objective) for each in solutions if each.feasible)
+
+
 def test_version_1_stays_readable():
     loaded = ic.load_compiled(FIXTURE)
     with zipfile.ZipFile(FIXTURE) as archive:
@@ -102,8 +173,8 @@ def rewritten(path, edit):
 
 
 def test_a_later_version_is_named(tmp_path):
-    with pytest.raises(ic.InputError, match="has format version 2, and this isingc reads version 1"):
-        ic.load_compiled(rewritten(tmp_path / "m.isingc", lambda text: text.replace(b'"version":1', b'"version":2')))
+    with pytest.raises(ic.InputError, match="has format version 9, and this isingc reads versions up to 2"):
+        ic.load_compiled(rewritten(tmp_path / "m.isingc", lambda text: text.replace(b'"version":1', b'"version":9')))
 
 
 def test_damaged_files_raise_only_our_errors(tmp_path):
@@ -119,7 +190,8 @@ def test_damaged_files_raise_only_our_errors(tmp_path):
         else:
             rewritten(path, lambda text: mutated(text, [k for k, c in enumerate(text) if 48 <= c < 58], b"0123456789"))
         try:
-            ic.load_compiled(path)
+            loaded = ic.load_compiled(path)
+            loaded.decode_bits(np.random.default_rng(0).integers(0, 2, (len(loaded.labels), 20), np.uint8))
         except ic.IsingcError:
             refused += 1
     assert refused > 150

@@ -58,13 +58,12 @@ def _check_options(given: dict[str, Any]) -> Options:
     for name, value in given.items():
         if name not in names:
             raise InputError(f"`load` has no option `{name}`", hint=f"its options are: {', '.join(names)}")
-        choices = _CHOICES.get(name, (0, 1))
-        is_count = name in ("skip", "footer")
-        if not isinstance(value, int | str) or not (
-            isinstance(value, int) and value >= 0 if is_count else value in choices
-        ):
-            listed = " or ".join(map(repr, choices)) if name in _CHOICES else "True or False"
-            raise InputError(f"`{name}` must be {'a number of lines' if is_count else listed}")
+        choices = _CHOICES.get(name, (True, False))
+        if name in ("skip", "footer"):
+            if not isinstance(value, int) or value < 0:
+                raise InputError(f"`{name}` must be a number of lines")
+        elif not isinstance(value, int | str) or value not in choices:
+            raise InputError(f"`{name}` must be {' or '.join(map(repr, choices))}")
     if "decimal" in given and given["decimal"] == given.get("thousands"):
         raise InputError("`decimal` and `thousands` must be different marks")
     return Options(**given)

@@ -14,6 +14,9 @@ from isingc.artifact import Artifact
 from isingc.formats.vectors import vectors
 from isingc.ir.numbers import Array
 
+# Gurobi takes a bare constant for a variable's name, so the offset multiplies this variable, which is fixed at 1.
+LP_ONE = "_constant"
+
 # What every LP reader takes for a name: nothing that could begin a number, and no keyword.
 _LP_NAME = re.compile(r"(?!e|inf|nan)[a-z][a-z0-9_.,\[\]]{0,200}", re.I | re.A)
 _LP_KEYWORD = re.compile(
@@ -91,11 +94,14 @@ def write_lp(artifact: Artifact, path: Path) -> None:
         file.writelines(f"\\ label {name} {json.dumps(label)}\n" for name, label in zip(names, labels, strict=True))
         file.write("Minimize\n energy:\n")
         file.writelines(f" {bias:+} {name}\n" for bias, name in zip(parts.linear.tolist(), names, strict=True))
+        if parts.offset:
+            file.write(f" {parts.offset:+} {LP_ONE}\n")
         if len(parts.quadratic):
             file.write(" + [\n")
             file.writelines(f" {bias:+} {names[row]} * {names[column]}\n" for row, column, bias in couplers)
             file.write(" ] / 2\n")
-        file.write(f" {parts.offset:+}\nSubject To\nBinary\n")
+        fixed = f"Bounds\n {LP_ONE} = 1\nGeneral\n {LP_ONE}\n" if parts.offset else ""
+        file.write(f"Subject To\n{fixed}Binary\n")
         file.writelines(f" {name}\n" for name in names)
         file.write("End\n")
 

@@ -1,8 +1,10 @@
 """Other tools' models, and saved ones."""
 
+import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from isingc.files import PathLike
+from isingc.files import PathLike, note_input
 from isingc.formats.imports.building import Steps, model_of
 from isingc.formats.imports.cqm import read_cqm
 from isingc.formats.imports.lp import read_lp
@@ -17,10 +19,10 @@ __all__ = ["from_cqm", "load_compiled", "load_lp"]
 
 def load_compiled(path: PathLike) -> "Compiled":
     """A model that `save` wrote to an `.isingc` file. It can be embedded, solved, exported and decoded from."""
-    from isingc.compiled import Compiled
+    from isingc.formats.imports.loaded import Loaded
     from isingc.formats.saved.model import read_model
 
-    return read_model(path, Compiled)
+    return read_model(path, Loaded)
 
 
 def load_lp(path: PathLike, *, step: Steps = None) -> Model:
@@ -29,7 +31,10 @@ def load_lp(path: PathLike, *, step: Steps = None) -> Model:
     Args:
         step: The spacing of the continuous variables' values: one number, or one for each by name.
     """
-    return model_of(read_lp(path), step)
+    note_input(path)
+    model = model_of(read_lp(path), step)
+    model.origin = replace(model.origin, files=frozenset([os.path.abspath(path)]))
+    return model
 
 
 @located

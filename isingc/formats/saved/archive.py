@@ -69,10 +69,15 @@ class Reader:
         pool = "floats" if "floats" in entry else "integers"
         return self._pools[pool][entry[pool] : entry[pool] + math.prod(entry["shape"])].reshape(entry["shape"])
 
+    def integers(self, entry: Json) -> Array:
+        return self.array(entry).astype(np.int64, casting="equiv", copy=False)
+
     def numbers(self, entry: Json) -> Numbers:
         if "precision" in entry:
             return Numbers(self.array(entry).astype(f"float{entry['precision']}"))
-        return Numbers(self.array(entry), int(entry["over"], 16))
+        if (den := int(entry["over"], 16)) < 1 or "floats" in entry:
+            raise ValueError("its exact numbers are not fractions")
+        return Numbers(self.array(entry), den)
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:

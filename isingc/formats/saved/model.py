@@ -11,73 +11,86 @@ import numpy as np
 from isingc import __version__
 from isingc.artifact import Artifact
 from isingc.circuit.affine import Affine
-from isingc.errors import InputError, ModelError
-from isingc.files import PathLike
+from isingc.errors import InputError, ModelError, PrecisionError
+from isingc.files import PathLike, note_input
 from isingc.formats.saved.archive import Json, Reader, Writer
+from isingc.formats.saved.checks import check_artifact, is_within, require
+from isingc.formats.saved.codecs import (
+    INTEGERS,
+    NUMBERS,
+    TEXT,
+    Schema,
+    by_name,
+    each_of,
+    read_fields,
+    record,
+    write_fields,
+)
 from isingc.formats.saved.program import read_program, write_program
+from isingc.formats.saved.trimming import trim_program
 from isingc.formats.vectors import vectors
-from isingc.ir.numbers import Array
 from isingc.penalties.readout import Readout
 
 A = TypeVar("A", bound=Artifact)
 
 FORMAT = "isingc-model"
-VERSION = 1
+VERSION = 2  # which only adds keys and ops to version 1, so one reader serves both
+
+_FORMS = record(
+    Affine,
+    {
+        "starts": ("indptr", INTEGERS),
+        "bits": ("cols", INTEGERS),
+        "coefficients": ("coef", NUMBERS),
+        "constants": ("const", NUMBERS),
+    },
+)
+ARTIFACT: Schema = {
+    "goal": ("goal", TEXT),
+    "notes": ("notes", each_of(TEXT)),
+}
+READOUT: Schema = {
+    "encodings": ("encodings", by_name(TEXT)),
+    "levels": ("level_forms", _FORMS),
+    "indicators": ("indicators", _FORMS),
+    "indicated": ("indicator_entries", INTEGERS),
+}
 
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
-    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, ModelError),
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, ModelError, PrecisionError),
 )
 
 
 def write_model(artifact: Artifact, path: Path) -> None:
     writer, readout, parts = Writer(), artifact.readout, vectors(artifact.bqm, artifact.labels)
-
-    def forms(each: Affine) -> Json:
-        return {
-            "starts": writer.array(each.indptr),
-            "bits": writer.array(each.cols),
-            "coefficients": writer.numbers(each.coef),
-            "constants": writer.numbers(each.const),
-        }
-
+    outputs = {name: forms for name, (forms, _) in readout.output_forms.items()}
     document = {
         "format": FORMAT,
         "version": VERSION,
         "written by": f"isingc {__version__}",
-        "goal": artifact.goal,
-        "notes": artifact.notes,
+        **write_fields(ARTIFACT, artifact, writer),
         "qubo": {
             "labels": artifact.labels,
             "offset": parts.offset,
-            "linear": writer.array(parts.linear),
-            "rows": writer.array(parts.rows),
-            "columns": writer.array(parts.columns),
-            "quadratic": writer.array(parts.quadratic),
+            **{key: writer.array(getattr(parts, key)) for key in ("linear", "rows", "columns", "quadratic")},
         },
-        "program": write_program(artifact.program, writer),
-        "decoding": {
-            "encodings": readout.encodings,
-            "levels": forms(readout.level_forms),
-            "indicators": forms(readout.indicators),
-            "indicated": writer.array(readout.indicator_entries),
-            "outputs": {name: forms(each) for name, (each, _) in readout.output_forms.items()},
-        },
+        "program": write_program(trim_program(artifact.program), writer),
+        "decoding": write_fields(READOUT, readout, writer) | {"outputs": by_name(_FORMS).write(writer, outputs)},
     }
     writer.write(document, path)
 
 
 def read_model(path: PathLike, kind: type[A]) -> A:
+    note_input(path)
     try:
         reader = Reader(path)
-        if reader.document["format"] != FORMAT:
-            raise ValueError("it has another format")
-        if (version := reader.document["version"]) != VERSION:
-            raise InputError(
-                f"{path} has format version {version}, and this isingc reads version {VERSION}", hint="upgrade isingc"
-            )
-        artifact = _version_1(reader, kind)
-        artifact.decode_bits(np.zeros((len(artifact.labels), 1), np.uint8))  # fails now if the parts do not fit
+        require(reader.document["format"] == FORMAT, "it has another format")
+        if (version := reader.document["version"]) not in range(1, VERSION + 1):
+            problem = f"{path} has format version {version}, and this isingc reads versions up to {VERSION}"
+            raise InputError(problem, hint="upgrade isingc")
+        artifact = _read_artifact(reader, kind)
+        check_artifact(artifact)
         return artifact
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
@@ -86,32 +99,25 @@ def read_model(path: PathLike, kind: type[A]) -> A:
         raise InputError(f"{path} is damaged, or is not a saved model ({error})", hint=hint) from None
 
 
-def _version_1(reader: Reader, kind: type[A]) -> A:
+def _read_artifact(reader: Reader, kind: type[A]) -> A:
     document = reader.document
-    qubo, decoding, program = document["qubo"], document["decoding"], read_program(document["program"], reader)
-    labels = list(map(str, qubo["labels"]))
-
-    def bits(entry: Json) -> Array:
-        positions = reader.array(entry)
-        if ((positions < 0) | (positions >= len(labels))).any():  # compiled code would not check them
-            raise ValueError("it names a bit that it does not have")
-        return positions
-
-    def forms(entry: Json) -> Affine:
-        starts, columns = reader.array(entry["starts"]), bits(entry["bits"])
-        if starts[0] or (np.diff(starts) < 0).any() or starts[-1] != len(columns):
-            raise ValueError("the rows of a matrix overlap")
-        return Affine(starts, columns, reader.numbers(entry["coefficients"]), reader.numbers(entry["constants"]))
-
-    couplers = bits(qubo["rows"]), bits(qubo["columns"]), reader.array(qubo["quadratic"])
-    bqm = dimod.BinaryQuadraticModel.from_numpy_vectors(
-        reader.array(qubo["linear"]), couplers, qubo["offset"], dimod.BINARY, variable_order=labels
-    )
+    decoding, program = document["decoding"], read_program(document["program"], reader)
+    outputs = by_name(_FORMS).read(reader, decoding["outputs"])
     readout = Readout(
-        encodings=decoding["encodings"],
-        level_forms=forms(decoding["levels"]),
-        indicators=forms(decoding["indicators"]),
-        indicator_entries=reader.array(decoding["indicated"]),
-        output_forms={name: (forms(each), program.outputs[name].shape) for name, each in decoding["outputs"].items()},
+        output_forms={name: (forms, program.outputs[name].shape) for name, forms in outputs.items()},
+        **read_fields(READOUT, decoding, reader),
     )
-    return kind(program=program, bqm=bqm, readout=readout, goal=document["goal"], notes=tuple(document["notes"]))
+    bqm = _read_bqm(document["qubo"], reader)
+    return kind(program=program, bqm=bqm, readout=readout, **read_fields(ARTIFACT, document, reader))
+
+
+def _read_bqm(entry: Json, reader: Reader) -> dimod.BinaryQuadraticModel:
+    labels, offset = list(map(str, entry["labels"])), float(entry["offset"])
+    linear, quadratic = reader.array(entry["linear"]), reader.array(entry["quadratic"])
+    rows, columns = reader.integers(entry["rows"]), reader.integers(entry["columns"])
+    require(len(set(labels)) == len(labels) and linear.shape == (len(labels),), "its labels are not one for each bit")
+    require(is_within(rows, len(labels)) and is_within(columns, len(labels)), "it names a bit that it does not have")
+    require(all(np.isfinite(each).all() for each in (linear, quadratic, offset)), "a bias is not a number")
+    return dimod.BinaryQuadraticModel.from_numpy_vectors(
+        linear, (rows, columns, quadratic), offset, dimod.BINARY, variable_order=labels
+    )

@@ -1,96 +1,93 @@
-"""The program in a saved model.
+"""The program in a saved model. A new op is one more line of `OPS`."""
 
-The names in `OPS` are the file format's, and files in use depend on them: when a class or a field of the IR changes,
-change the Python side of its entry only.
-"""
-
-from collections.abc import Callable, Mapping
-from fractions import Fraction
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from functools import cache
+from pathlib import PureWindowsPath
+from typing import Any
 
 from isingc.errors import Location
 from isingc.formats.saved.archive import Json, Reader, Writer
+from isingc.formats.saved.checks import check_op
+from isingc.formats.saved.codecs import (
+    COUNT,
+    FLAG,
+    FRACTION,
+    INTEGERS,
+    LABEL,
+    NUMBERS,
+    TEXT,
+    Schema,
+    by_name,
+    each_of,
+    read_fields,
+    record,
+    write_fields,
+)
 from isingc.ir import ops
 from isingc.ir.op import Op, schedule
+from isingc.ir.origin import Origin
 from isingc.ir.program import Condition, Program
 
-
-class _Codec(NamedTuple):
-    write: Callable[[Writer, Any], Json]
-    read: Callable[[Reader, Json], Any]
-
-
-def _plain(kind: type) -> _Codec:
-    return _Codec(lambda _, value: kind(value), lambda _, entry: kind(entry))
-
-
-def _each(codec: _Codec) -> _Codec:
-    return _Codec(
-        lambda writer, values: [codec.write(writer, value) for value in values],
-        lambda reader, entries: tuple(codec.read(reader, entry) for entry in entries),
-    )
-
-
-_TEXT, _FLAG, _COUNT = _plain(str), _plain(bool), _plain(int)
-_ARRAY, _NUMBERS = _Codec(Writer.array, Reader.array), _Codec(Writer.numbers, Reader.numbers)
-_FRACTION = _Codec(
-    lambda _, value: [hex(value.numerator), hex(value.denominator)],
-    lambda _, entry: Fraction(int(entry[0], 16), int(entry[1], 16)),
-)
-
-# By the format's name: the class, and for each of the format's keys the field and how it is written.
-OPS: dict[str, tuple[type[Op], dict[str, tuple[str, _Codec]]]] = {
-    "constant": (ops.Const, {"value": ("data", _NUMBERS)}),
+# By the format's name: the class and its schema.
+OPS: dict[str, tuple[type[Op], Schema]] = {
+    "constant": (ops.Const, {"value": ("data", NUMBERS)}),
     "variable": (
         ops.Variable,
         {
-            "name": ("name", _TEXT),
-            "type": ("kind", _TEXT),
-            "first": ("lo", _FRACTION),
-            "step": ("step", _FRACTION),
-            "levels": ("count", _COUNT),
+            "name": ("name", TEXT),
+            "type": ("kind", TEXT),
+            "first": ("lo", FRACTION),
+            "step": ("step", FRACTION),
+            "levels": ("count", COUNT),
         },
     ),
-    "gather": (ops.Gather, {"index": ("index", _ARRAY)}),
+    "gather": (ops.Gather, {"index": ("index", INTEGERS)}),
     "add": (ops.Add, {}),
     "multiply": (ops.Multiply, {}),
     "reciprocal": (ops.Reciprocal, {}),
     "matmul": (ops.MatMul, {}),
     "sum": (ops.Sum, {}),
-    "extreme": (ops.Extreme, {"largest": ("largest", _FLAG)}),
+    "extreme": (ops.Extreme, {"largest": ("largest", FLAG)}),
     "argmax": (ops.ArgMax, {}),
-    "compare": (ops.Compare, {"relation": ("relation", _TEXT)}),
-    "rank": (ops.Rank, {"cuts": ("cuts", _NUMBERS)}),
+    "compare": (ops.Compare, {"relation": ("relation", TEXT)}),
+    "rank": (ops.Rank, {"cuts": ("cuts", NUMBERS)}),
     "floor": (ops.Floor, {}),
     "remainder": (ops.Remainder, {}),
     "onehot": (ops.OneHot, {}),
     "lookup": (
         ops.Lookup,
         {
-            "base": ("base", _ARRAY),
-            "picks": ("picks", _each(_ARRAY)),
-            "strides": ("strides", _each(_COUNT)),
-            "lengths": ("lengths", _each(_COUNT)),
+            "base": ("base", INTEGERS),
+            "picks": ("picks", each_of(INTEGERS)),
+            "strides": ("strides", each_of(COUNT)),
+            "lengths": ("lengths", each_of(COUNT)),
         },
     ),
-    "function": (ops.Function, {"name": ("name", _TEXT)}),
-    "softmax": (ops.Softmax, {"log": ("log", _FLAG)}),
-    "table": (ops.Table, {"keys": ("keys", _NUMBERS)}),
+    "function": (ops.Function, {"name": ("name", TEXT)}),
+    "softmax": (ops.Softmax, {"log": ("log", FLAG)}),
+    "table": (ops.Table, {"keys": ("keys", NUMBERS)}),
 }
 _OP_NAMES = {kind: name for name, (kind, _) in OPS.items()}
+
+ORIGIN: Schema = {"labels": ("labels", by_name(LABEL)), "note": ("note", TEXT)}  # its files are this machine's affair
+PROGRAM: Schema = {"held": ("held", by_name(INTEGERS)), "origin": ("origin", record(Origin, ORIGIN))}
 
 
 def write_program(program: Program, writer: Writer) -> Json:
     order = schedule([*program.variables, *program.roots], lambda op: op.operands)
     numbers = {op: number for number, op in enumerate(order)}
-    places: dict[Location, int] = {}
+    places: dict[tuple[str, int, int, str], int] = {}
 
+    @cache
     def place(loc: Location | None) -> int | None:
-        return None if loc is None else places.setdefault(loc, len(places))
+        if loc is None:
+            return None
+        name = PureWindowsPath(loc.file).name  # which splits at either kind of slash
+        return places.setdefault((name, loc.line, loc.column, loc.cell), len(places))
 
     def op_entry(op: Op) -> Json:
         name = _OP_NAMES[type(op)]
-        own = {key: codec.write(writer, getattr(op, field)) for key, (field, codec) in OPS[name][1].items()}
+        own = write_fields(OPS[name][1], op, writer)
         shape, operands = [int(length) for length in op.shape], [numbers[each] for each in op.operands]
         return {"op": name, "operands": operands, "shape": shape, "place": place(op.loc), **own}
 
@@ -106,8 +103,8 @@ def write_program(program: Program, writer: Writer) -> Json:
         "objective": numbers[program.objective] if program.objective else None,
         "sense": "maximize" if program.maximize else "minimize",
         "outputs": {name: numbers[op] for name, op in program.outputs.items()},
-        "held": {name: writer.array(levels) for name, levels in program.held.items()},
-        "places": [[loc.file, loc.line, loc.column, loc.cell] for loc in places],
+        "places": list(places),
+        **write_fields(PROGRAM, program, writer),
     }
 
 
@@ -123,14 +120,13 @@ def read_program(entry: Mapping[str, Json], reader: Reader) -> Program:
 
     def condition(each: Json) -> Condition:
         rows = tuple((str(name), int(line)) for name, line in each["rows"])
-        return Condition(str(each["name"]), order[each["holds"]], place(each), tuple(each["use"]), rows)
+        return Condition(str(each["name"]), order[each["holds"]], place(each), tuple(map(int, each["use"])), rows)
 
     for each in entry["ops"]:
-        kind, keys = OPS[each["op"]]
-        own = {field: codec.read(reader, each[key]) for key, (field, codec) in keys.items()}
-        order.append(
-            kind(tuple(order[number] for number in each["operands"]), tuple(each["shape"]), place(each), **own)
-        )
+        kind, schema = OPS[each["op"]]
+        operands = tuple(order[number] for number in each["operands"])
+        order.append(kind(operands, tuple(each["shape"]), place(each), **read_fields(schema, each, reader)))
+        check_op(order[-1])
     return Program(
         variables=tuple(order[number] for number in entry["variables"]),
         requirements=tuple(map(condition, entry["requirements"])),
@@ -138,5 +134,5 @@ def read_program(entry: Mapping[str, Json], reader: Reader) -> Program:
         objective=None if entry["objective"] is None else order[entry["objective"]],
         maximize={"minimize": False, "maximize": True}[entry["sense"]],
         outputs={name: order[number] for name, number in entry["outputs"].items()},
-        held={name: reader.array(levels) for name, levels in entry["held"].items()},
+        **read_fields(PROGRAM, entry, reader),
     )

@@ -1,0 +1,44 @@
+"""A compiled model that was read from a file, and so does not know its gadgets."""
+
+from functools import cached_property
+
+import numpy as np
+
+from isingc.compiled import Compiled
+from isingc.formats.vectors import vectors
+from isingc.ir.interpreter import run
+from isingc.ir.numbers import Array
+
+_ROUNDING = 1e-13  # of the sum of the biases' sizes: some hundreds of float64 roundings
+_OUTPUT_TOLERANCE = 1e-9  # for unrounded outputs, which the readout adds up in another order than the interpreter
+
+
+class Loaded(Compiled):
+    """It tells what a sample breaks by its effects: on a variable, on an output, or on the energy."""
+
+    @cached_property
+    def _energy_noise(self) -> float:
+        parts = vectors(self.bqm, self.labels)
+        return _ROUNDING * float(np.abs(parts.linear).sum() + np.abs(parts.quadratic).sum() + abs(parts.offset))
+
+    def broken(self, bits: Array) -> Array:
+        """A row for the encoding of each variable, then one for each output, then one for all other gadgets."""
+        program, batch = self.program, bits.shape[1]
+        levels = self.readout.levels(bits)
+        outcome, is_whole = run(program, np.maximum(levels, 0)), (levels >= 0).all(axis=0)
+        rows = [(levels[span] < 0).any(axis=0) for span in program.spans.values()]
+        read = self.readout.outputs(bits)
+        for name, op in program.outputs.items():
+            ours, true = read[name].reshape(op.size, batch), outcome.outputs[name].reshape(op.size, batch)
+            slack = _OUTPUT_TOLERANCE * np.abs(true).max(initial=1) if op.is_curved else 0
+            rows.append(np.asarray(np.abs(ours - true) > slack, bool).any(axis=0) & is_whole)
+        has_penalty = np.abs(self.energies(bits) - outcome.energy) > self._energy_noise
+        is_explained = np.reshape(rows, (len(rows), batch)).any(axis=0) | ~outcome.feasible
+        return np.array([*rows, has_penalty & ~is_explained])
+
+    def gadget_name(self, item: int) -> str:
+        variables, outputs = self.program.variables, list(self.program.outputs)
+        if item < len(variables):
+            return f"the encoding of {variables[item].name}"
+        item -= len(variables)
+        return f"a gadget of the output {outputs[item]}" if item < len(outputs) else "a gadget"
