@@ -26,6 +26,7 @@ from isingc.model.arithmetic import (
 )
 from isingc.model.arranging import broadcast, paired
 from isingc.model.context import here
+from isingc.model.logits import find_logit_pair, find_logits
 from isingc.model.monotone import Peeled, common_core, peel, rising_core
 from isingc.model.slopes import scaled_core, shortened
 
@@ -39,6 +40,8 @@ def compare(a: Op, relation: str, b: Op) -> Op:
     shape = common_shape(a.shape, b.shape)
     difference = subtract(a, b)
     if difference.is_curved:
+        if logits := find_logit_pair(a, b):
+            return compare(logits[0], relation, logits[1])
         cores = common_core([a, b])
         if cores:
             return compare(cores[0], relation, cores[1])
@@ -199,14 +202,9 @@ def _ranked_alike(x: Op) -> Op:
         x = inner
     if not x.is_curved:
         return x
-    if isinstance(x, ops.Softmax):
-        return _ranked_alike(x.operands[0])
+    if logits := find_logits(x):
+        return _ranked_alike(logits)
     if isinstance(x, ops.Gather) and not x.guard:
-        source = x.operands[0]
-        if isinstance(source, ops.Softmax) and len(x.operands) == 1:
-            row = x.index // source.shape[-1]
-            if (row == row[..., :1]).all():
-                return _ranked_alike(replace(x, operands=source.operands))
         cores = common_core(list(x.operands))
         if cores:
             return replace(x, operands=tuple(cores))

@@ -10,7 +10,7 @@ from isingc.ir import ops
 from isingc.ir.numbers import Numbers
 from isingc.ir.op import Op, constant
 from isingc.limits import MAX_LEVELS
-from isingc.model import arranging, ordering
+from isingc.model import indexing, ordering
 from isingc.model.arithmetic import add, const, multiply, need_constant, reshaped, subtract, total
 from isingc.model.context import here
 
@@ -40,7 +40,7 @@ def approximate_log_softmax(logits: Op, step: Fraction) -> Op:
     heights = np.rint(one * np.exp(-float(step) * _up_to(Fraction(math.log(2 * one)) / step + 1))).astype(np.int64)
     drops = np.flatnonzero(np.diff(heights))
     levels = ordering.rank(gaps, np.array([step * (k + Fraction(1, 2)) for k in drops.tolist()], object))
-    sums = total(arranging.index(const(np.append(one, heights[drops + 1])), (levels,)))
+    sums = total(indexing.index(const(np.append(one, heights[drops + 1])), (levels,)))
 
     half = step / 2
     cuts = np.ceil(one * np.exp(float(half) * (_up_to(Fraction(math.log(count)) / half) + 0.5)).clip(max=count + 1))

@@ -64,3 +64,37 @@ def test_fixed_point_data_keeps_its_value(kind, places):
     assert [Numbers.of(kind(each)).fractions().item() for each in exact] == exact
     mixed = [Fraction(1, 10), Fraction(257, 2**places)]
     assert Numbers.of(np.array(mixed, kind)).fractions().tolist() == mixed
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        lambda p, k: p[0].reshape(2, 2).flatten().argmax(),
+        lambda p, k: p.T[::-1][:, 1].argmin(),
+        lambda p, k: p[k].argmax(),
+        lambda p, k: ic.stack([p[1, 3], p[1, 0], p[1, 2]]).argmax(),
+        lambda p, k: p[0, 1] > p[0, 2],
+        lambda p, k: p[0, 1] - p[0, 2] >= 0,
+        lambda p, k: p[:, 1] - p[:, 3] < 0,
+        lambda p, k: p[1] == p[1].max(),
+        lambda p, k: p[k, 0] <= p[k, 1:].max(),
+        lambda p, k: (2 * p + 1)[0, k] != (2 * p + 1)[0, 3],
+    ],
+)
+@pytest.mark.parametrize("function", [ic.softmax, ic.log_softmax])
+def test_softmax_entries_go_by_their_logits(question, function):
+    rng, model = np.random.default_rng(1), ic.Model()
+    logits, k = model.bit("x", (2, 40)) @ rng.integers(-3, 4, (40, 4)) * 100, model.bit("k")
+    model.output("ours", question(function(logits), k))
+    model.output("expected", question(logits, k))
+    compiled = model.compile()
+    for x in rng.integers(2, size=(6, 2, 40)):
+        solution = compiled.decode(compiled.encode({"x": x, "k": x[0, 0]}))
+        np.testing.assert_array_equal(solution["ours"], solution["expected"])
+
+
+def test_entries_of_different_rows_do_not_go_by_their_logits():
+    model = ic.Model()
+    p = ic.softmax(model.int("x", 0, 9, (2, 2)))
+    model.output("y", [p[0, 0] > p[1, 0], p[:, 0].argmax(), p[model.bit("k"), 0] > p[1, 0]])
+    assert model.evaluate({"x": [[1, 0], [5, 9]], "k": 0})["y"].tolist() == [1, 0, 1]
