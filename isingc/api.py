@@ -53,6 +53,7 @@ from isingc.model.builtins import (
 from isingc.model.context import cell
 from isingc.model.expr import Expr
 from isingc.model.model import Model
+from isingc.model.patterns import matches
 from isingc.model.roundings import unrounded
 from isingc.model.tables import table
 from isingc.syntax import load, parse
@@ -87,6 +88,7 @@ __all__ = [
     "load_lp",
     "log",
     "log_softmax",
+    "matches",
     "max",
     "maximum",
     "mean",

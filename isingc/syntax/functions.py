@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from isingc.errors import ModelError
-from isingc.files import note_input
 from isingc.formats.data.arrays import load_array
 from isingc.interop import network as import_network
+from isingc.model import patterns  # noqa: F401  (it adds to BUILTINS)
 from isingc.model.builtins import BUILTINS, const
 from isingc.model.expr import Expr, whole_number
 from isingc.syntax.values import Value
@@ -24,7 +24,6 @@ def functions(folder: Path) -> dict[str, Function]:
 
     def network(path: Value, **options: Value) -> Any:
         plain = {name: option.value if isinstance(option, Expr) else option for name, option in options.items()}
-        note_input(folder / _text(path, "a path"))
         return import_network(folder / _text(path, "a path"), **plain)
 
     return BUILTINS | {"len": _len, "range": _range, "load": load, "network": network}
@@ -37,7 +36,7 @@ def _text(value: Value, role: str) -> str:
 
 
 def _len(x: Value) -> int:
-    return len(x if isinstance(x, list | tuple) else const(x))
+    return len(x if isinstance(x, list | tuple | str) else const(x))
 
 
 def _range(start: Value, stop: Value = None, step: Value = 1) -> range:

@@ -17,7 +17,7 @@ from isingc.syntax.functions import wrong_arguments
 from isingc.syntax.scope import Scope
 from isingc.syntax.source import Source
 from isingc.syntax.tree import Node
-from isingc.syntax.values import Draft, Key, Value, assigned, is_element, is_scalar, plain, stored
+from isingc.syntax.values import Draft, Key, Value, assigned, is_element, is_scalar, is_words, plain, stored
 
 _TYPES = {"bit": [], "spin": [], "int": ["lo", "hi"], "real": ["lo", "hi", "step"], "choice": ["n"]}
 
@@ -73,7 +73,9 @@ class Runner(Evaluator):
         is_replaced = node.name in self._consts and not self.scope.cell
         value = self._consts[node.name] if is_replaced else self.value(node.value)
         self.point_at(node.at)
-        if not (type(value) in (int, str) or callable(value)):
+        if is_words(value):
+            value = tuple(value)
+        elif not (type(value) in (int, str) or callable(value)):
             array = const(value)
             if not array.is_constant:
                 hint = f"without `const`, `{node.name} = ...` names any value"

@@ -75,8 +75,15 @@ def folded(symbol: str, a: int | float, b: int | float) -> int | None:
     return result if result is not None and -_SMALL < result < _SMALL else None
 
 
+def is_words(value: Value) -> bool:
+    """Whether it is a list of strings, such as the alphabet of `matches`."""
+    return type(value) in (list, tuple) and bool(value) and all(isinstance(item, str) for item in value)
+
+
 def stored(value: Value) -> Value:
     """The value as a name holds it."""
+    if is_words(value):
+        return tuple(value)
     return const(value) if type(value) is list or type(value) is range else value
 
 
