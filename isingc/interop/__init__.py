@@ -12,13 +12,16 @@ __all__ = ["network"]
 
 
 @located
-def network(source: Any, *, weight_bits: Any = None, levels: Any = None, samples: Any = None) -> "Network":
+def network(
+    source: Any, *, weight_bits: Any = None, levels: Any = None, step: Any = None, samples: Any = None
+) -> "Network":
     """A trained network as a cell. With no option, nothing is rounded.
 
     Args:
         source: The path of an ONNX file, or a PyTorch module.
         weight_bits: Rounds each layer's weights to a scale times signed integers of this many bits.
         levels: Rounds each bounded activation to this many evenly spaced values.
+        step: Approximates Softmax, LogSoftmax and the other smooth functions to within this much.
         samples: Typical inputs, one a row. The report's agreement is measured on them, in place of random inputs,
             and they give each Relu the range that `levels` needs.
     """
@@ -26,4 +29,4 @@ def network(source: Any, *, weight_bits: Any = None, levels: Any = None, samples
         from isingc.interop.networks.network import Network
     except ModuleNotFoundError as error:
         raise InputError(f"importing a network needs `{error.name}`", hint="pip install 'isingc[onnx]'") from None
-    return Network(source, weight_bits, levels, samples)
+    return Network(source, weight_bits, levels, step, samples)

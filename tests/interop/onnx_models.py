@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 from onnx import helper, numpy_helper
 
 import isingc as ic
@@ -20,7 +21,8 @@ def saved(folder, nodes, shape, constants=(), *, outputs="y", opset=18, tokens=F
     stored = [numpy_helper.from_array(a.astype("f") if a.dtype.kind == "f" else a, name) for name, a in arrays.items()]
     x = helper.make_tensor_value_info("x", onnx.TensorProto.INT64 if tokens else onnx.TensorProto.FLOAT, shape)
     graph = helper.make_graph(nodes, "test", [x], [onnx.ValueInfoProto(name=name) for name in outputs.split()], stored)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=9)
+    imports = [helper.make_opsetid(domain, 1 if domain else opset) for domain in {"", *(n.domain for n in nodes)}]
+    model = helper.make_model(graph, opset_imports=imports, ir_version=9)
     model = onnx.shape_inference.infer_shapes(model)
     for output in model.graph.output:
         output.type.tensor_type.elem_type = output.type.tensor_type.elem_type or onnx.TensorProto.FLOAT
@@ -68,3 +70,26 @@ def binarized(folder, rng, sizes, *, last_norm=False):
             nodes.append(node("BatchNormalization", f"{x} g{k} b{k} m{k} v{k}", x := f"n{k}"))
         nodes.append(node("Identity", x) if is_last else node("Sign", x, x := f"h{k}"))
     return saved(folder, nodes, [1, sizes[0]], constants)
+
+
+def quantised(path, rows, form, **options):
+    """By onnxruntime's own quantiser, to 8 bits."""
+    from onnxruntime import quantization
+
+    class Reader(quantization.CalibrationDataReader):
+        batches = iter([{"x": rows.astype(np.float32)}])
+
+        def get_next(self):
+            return next(self.batches, None)
+
+    result = path.with_name("quantised.onnx")
+    quantization.quantize_static(path, result, Reader(), quantization.QuantFormat[form], **options)
+    return result
+
+
+def compiled_outputs(model, rows):
+    """As the BQM's own bits spell them, in a state of zero energy."""
+    compiled = model.compile()
+    samples = [compiled.encode({"x": x}) for x in rows]
+    assert [compiled.bqm.energy(sample) for sample in samples] == pytest.approx([0] * len(rows), abs=1e-6)
+    return np.array([compiled.decode(sample)["y0"] for sample in samples])

@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from interop.onnx_models import binarized, model_of, node, runtime, saved
+from interop.onnx_models import binarized, compiled_outputs, model_of, node, runtime, saved
 
 import isingc as ic
 from isingc.ir.interpreter import run
@@ -18,14 +18,6 @@ def mlp(folder, activation="Tanh", shape=("batch", 4)):
     constants = {"w": rng.normal(size=(4, 3)), "b": rng.normal(size=3), "v": rng.normal(size=(3, 3))}
     nodes = [node("Gemm", "x w b", "s"), node(activation, "s", "h"), node("Gemm", "h v b")]
     return saved(folder, nodes, shape, constants)
-
-
-def compiled_outputs(model, rows):
-    """As the BQM's own bits spell them, in a state of zero energy."""
-    compiled = model.compile()
-    samples = [compiled.encode({"x": x}) for x in rows]
-    assert [compiled.bqm.energy(sample) for sample in samples] == pytest.approx([0] * len(rows), abs=1e-6)
-    return np.array([compiled.decode(sample)["y0"] for sample in samples])
 
 
 def test_binarized_network_with_float_norm_compiles_exactly(tmp_path):
@@ -144,10 +136,10 @@ def test_batch_axis_of_a_sequence_is_the_second(tmp_path):
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
-        ([node("Erf", "x", "e"), node("Cos", "e")], "operators that are not supported: Cos, Erf"),
+        ([node("Sin", "x", "e"), node("Cos", "e")], "operators that are not supported: Cos, Sin"),
         ([node("RNN", "x w w", hidden_size=1, clip=1.0)], "the attribute `clip` of RNN is not supported"),
         ([node("RNN", "x w w", hidden_size=1, activations=["Elu"])], "RNN `y`: the activation elu is not supported"),
-        ([node("Div", "w x")], "Div `y`: its divisor must be stored in the file"),
+        ([node("Pow", "w x")], "Pow `y`: its exponent must be stored in the file"),
         ([node("Mul", "x nan")], "NaN or infinity"),
         ([node("Add", "x nan", "s"), node("Sign", "s")], "NaN or infinity"),
         ([node("Expand", "x huge")], "at most 20,000,000 elements"),
@@ -180,3 +172,56 @@ def test_damaged_files_raise_only_our_errors(tmp_path):
         except ic.IsingcError:
             refused += 1
     assert 100 < refused < 300
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("labels", [[3, 7], [1, 5, 6], ["cat", "dog", "eel"]])
+def test_scikit_learns_pipelines(labels, tmp_path):
+    from skl2onnx import to_onnx
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    rows = np.random.default_rng(0).integers(2, size=(60, 30)).astype("f")
+    classes = np.array(labels)[rows[:, :2].sum(1).astype(int) % len(labels)]
+    pipeline = make_pipeline(StandardScaler(), MLPClassifier(4, max_iter=60, learning_rate_init=0.05, random_state=0))
+    (tmp_path / "net.onnx").write_bytes(to_onnx(pipeline.fit(rows, classes), rows[:1]).SerializeToString())
+    label, chances = ic.network(tmp_path / "net.onnx")(rows)
+    expected = pipeline.predict(rows)
+    assert label.value.tolist() == [labels.index(each) if isinstance(each, str) else each for each in expected]
+    np.testing.assert_allclose(chances.value, pipeline.predict_proba(rows), atol=1e-5)
+    net = ic.network(tmp_path / "net.onnx", weight_bits=6)
+    ours = compiled_outputs(model_of(lambda x: net(x)[0], 30, 0, 1), rows[:20])
+    assert (ours == label.value[:20]).mean() >= 0.9
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        *(node(name, "s") for name in ("Softplus", "Gelu", "Softmax", "LogSoftmax", "Tanh", "Erf")),
+        node("Gelu", "s", approximate="tanh"),
+        node("Elu", "s", alpha=2.0),
+        node("LayerNormalization", "s g"),
+    ],
+    ids=lambda last: last.op_type,
+)
+def test_a_step_makes_wide_smooth_layers_compile(last, tmp_path):
+    rng = np.random.default_rng(9)
+    constants = {"w": rng.integers(-3, 4, (30, 3)) / 4, "g": np.ones(3)}
+    path, rows = (
+        saved(tmp_path, [node("MatMul", "x w", "s"), last], ["n", 30], constants, opset=20),
+        rng.integers(2, size=(20, 30)),
+    )
+    ours = compiled_outputs(model_of(ic.network(path, step=0.25), 30, 0, 1), rows)
+    assert np.abs(ours - runtime(path)(rows)[0]).max() <= 0.25
+
+
+def test_comparisons_after_a_softmax_in_the_file_go_by_the_logits(tmp_path):
+    rng = np.random.default_rng(10)
+    nodes = [node("MatMul", "x w", "s"), node("Softmax", "s", "p"), node("Split", "p", "a b", axis=1, num_outputs=2)]
+    weights, rows = rng.integers(-9, 10, (40, 4)) * 1.0, rng.integers(2, size=(20, 40))
+    path = saved(tmp_path, [*nodes, node("Greater", "a b")], [1, 40], {"w": weights})
+    logits = rows @ weights
+    np.testing.assert_array_equal(
+        compiled_outputs(model_of(ic.network(path), 40, 0, 1), rows), logits[:, :2] > logits[:, 2:]
+    )

@@ -8,11 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from isingc.errors import LimitError
+from isingc.ir.floats import is_fixed_point, round_to_digits
 from isingc.ir.numbers import Array
 from isingc.ir.op import Op, Shape, check_shape, positions
 from isingc.limits import MAX_TERMS
 from isingc.model.arithmetic import common_shape
 from isingc.model.expr import Expr
+
+FOLDING_ERROR = 1e-13  # relative: what float64 can lose in folding some layers together
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +69,10 @@ class Affine:
 
     def _broadcast(self, other: Shape) -> "Affine":
         shape = common_shape(self.shape, other)
-        return self if shape == self.shape else self._rows(np.broadcast_to(positions(self.shape), shape))
+        return self if shape == self.shape else self.take(np.broadcast_to(positions(self.shape), shape))
 
-    def _rows(self, index: Array) -> "Affine":
+    def take(self, index: Array) -> "Affine":
+        """The elements at these flat positions."""
         _check_terms(int(np.diff(self.matrix.indptr)[index].sum()))
         return Affine(self.sources, self.matrix[index.ravel()], np.asarray(self.offset.ravel()[index]))
 
@@ -82,24 +86,26 @@ def tidy(values: Any) -> Array:
     """Without the noise that folding in float64 leaves on short decimals: 0.1 + 0.2 is 0.3 again."""
     values = np.asarray(values, float)
     with np.errstate(all="ignore"):
-        shift = 10.0 ** np.clip(9 - np.floor(np.log10(np.abs(values))), 0, 22)
-        short = np.rint(values * shift) / shift
-        return np.asarray(np.where(np.abs(short - values) <= 1e-13 * np.abs(values), short, values))
+        short = round_to_digits(values, 10)
+        is_noisy = (np.abs(short - values) <= FOLDING_ERROR * np.abs(values)) & (short != values)
+    result: Array = values.copy()
+    result[is_noisy] = np.where(is_fixed_point(values[is_noisy]), values[is_noisy], short[is_noisy])
+    return result
 
 
 def moved(arrange: Callable[..., Any], *parts: Tensor) -> Tensor:
     """What a NumPy function that only moves elements makes of the parts."""
     if not any(isinstance(part, Affine) for part in parts):
         return np.asarray(arrange(*parts))
-    maps = [_as_affine(part) for part in parts]
+    maps = [as_affine(part) for part in parts]
     starts = np.cumsum([0, *(each.offset.size for each in maps)])
     index = np.asarray(arrange(*(positions(each.shape) + start for each, start in zip(maps, starts, strict=False))))
     check_shape(index.shape)
     if len(maps) == 1:
-        return maps[0]._rows(index)
+        return maps[0].take(index)
     sources, matrices = _over_all_sources(maps)
     offset = np.concatenate([each.offset.ravel() for each in maps])
-    return Affine(sources, sparse.vstack(matrices, format="csr"), offset)._rows(index)
+    return Affine(sources, sparse.vstack(matrices, format="csr"), offset).take(index)
 
 
 def reshaped(x: Tensor, shape: Sequence[int]) -> Tensor:
@@ -119,7 +125,7 @@ def weighted_sums(x: Tensor, index: Array, weights: Array) -> Tensor:
     return Affine(x.sources, layer @ x.matrix, tidy(layer @ x.offset.ravel()).reshape(shape[:-1]))
 
 
-def _as_affine(x: Tensor) -> Affine:
+def as_affine(x: Tensor) -> Affine:
     return x if isinstance(x, Affine) else Affine((), sparse.csr_array((x.size, 0)), x.astype(float))
 
 

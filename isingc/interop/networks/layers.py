@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from isingc.errors import InputError
 from isingc.interop.networks.affine import Affine, Tensor, moved, reshaped, tidy, weighted_sums
-from isingc.interop.networks.operators import Step, integers, known, only, operator
+from isingc.interop.networks.operators import INTEGER_RANGES, Step, applied, integers, known, only, operator
 from isingc.ir.numbers import Array
 from isingc.ir.op import Shape, check_shape, positions
 from isingc.model.arithmetic import common_shape
+from isingc.model.builtins import sign
+from isingc.model.expr import Expr
 
 
 @operator("Add", "Sum")
@@ -40,19 +42,33 @@ def multiply(step: Step, a: Tensor, b: Tensor) -> Tensor:
         return a * b
     if not isinstance(a, Affine):
         return b * a
-    return Affine.of(step.precision.expression(a) * step.precision.expression(b))
+    return step.precision.multiply(a, b)
+
+
+@operator("Pow")
+def power(step: Step, x: Tensor, exponent: Tensor) -> Tensor:
+    times = known(exponent, "exponent")
+    common_shape(x.shape, times.shape)
+    return applied(step, lambda value: value**times, x) if isinstance(x, Affine) else np.asarray(x**times, x.dtype)
 
 
 @operator("Div")
 def divide(step: Step, a: Tensor, b: Tensor) -> Tensor:
-    divisor = known(b, "divisor")
+    if isinstance(b, Affine):
+        only(step.input_types[0] not in INTEGER_RANGES, "dividing integers by an unknown")
+        return applied(step, Expr.__truediv__, a, b)
+    divisor = b
     common_shape(a.shape, divisor.shape)
     if not divisor.all():
         raise InputError("it divides by zero")
     if divisor.dtype.kind == "f":
         return a * (1 / divisor) if isinstance(a, Affine) else a / divisor
-    dividend = known(a, "integer dividend")
-    return np.asarray(np.sign(dividend * divisor) * (abs(dividend) // abs(divisor)))
+    return applied(step, lambda value: sign(value) * (abs(value) // abs(divisor)) * np.sign(divisor), a)
+
+
+@operator("Reciprocal")
+def reciprocal(step: Step, x: Tensor) -> Tensor:
+    return divide(step, np.ones(()), x)
 
 
 @operator("MatMul")
@@ -105,27 +121,39 @@ def batch_normalization(
     return add(step, multiply(step, subtract(step, x, mean), scale / np.sqrt(variance + epsilon)), bias)
 
 
+def take_largest(step: Step, x: Tensor, windows: Array) -> Tensor:
+    """The maximum over each row of flat positions."""
+    return step.precision.largest(x, windows) if isinstance(x, Affine) else np.asarray(x.ravel()[windows].max(-1))
+
+
+_REDUCTIONS: dict[str, Callable[[Step, Tensor, Array], Tensor]] = {
+    "Sum": lambda step, x, index: weighted_sums(x, index, np.array([1])),
+    "Mean": lambda step, x, index: weighted_sums(x, index, np.array([1 / index.shape[-1]])),
+    "Max": take_largest,
+    "Min": lambda step, x, index: -take_largest(step, -x, index),
+}
+
+
 def _reduce(
-    step: Step, x: Tensor, axes: Any = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0, is_mean: bool
+    kind: str, step: Step, x: Tensor, axes: Any = None, *, keepdims: int = 1, noop_with_empty_axes: int = 0
 ) -> Tensor:
     listed = [] if axes is None else integers(axes, "axes")
     if not listed and noop_with_empty_axes:
         return x
     along = sorted({range(x.ndim)[axis] for axis in listed or range(x.ndim)})
-    count = math.prod(x.shape[axis] for axis in along)
     index = np.moveaxis(positions(x.shape), along, range(-len(along), 0))
-    index = index.reshape(*index.shape[: x.ndim - len(along)], count)
-    total = weighted_sums(x, index, np.array([1 / count if is_mean else 1]))
-    return reshaped(total, [1 if axis in along else n for axis, n in enumerate(x.shape)]) if keepdims else total
+    index = index.reshape(*index.shape[: x.ndim - len(along)], math.prod(x.shape[axis] for axis in along))
+    result = _REDUCTIONS[kind](step, x, index)
+    return reshaped(result, [1 if axis in along else n for axis, n in enumerate(x.shape)]) if keepdims else result
 
 
-operator("ReduceSum")(functools.partial(_reduce, is_mean=False))
-operator("ReduceMean")(functools.partial(_reduce, is_mean=True))
+for _kind in _REDUCTIONS:
+    operator(f"Reduce{_kind}")(functools.partial(_reduce, _kind))
 
 
 @operator("GlobalAveragePool")
 def global_average_pool(step: Step, x: Tensor) -> Tensor:
-    return _reduce(step, x, list(range(2, x.ndim)), is_mean=True)
+    return _reduce("Mean", step, x, list(range(2, x.ndim)))
 
 
 def _windows(
@@ -199,10 +227,8 @@ def _pool(
         counted = (windows >= 0) | bool(count_include_pad)
         return weighted_sums(x, windows, counted / counted.sum(-1, keepdims=True))
     inside = np.where(windows < 0, windows.max(-1, keepdims=True), windows)  # a repeat never changes a maximum
-    if not isinstance(x, Affine):
-        return np.asarray(x.ravel()[inside].max(-1))
-    return step.precision.largest(x, inside)
+    return take_largest(step, x, inside)
 
 
 operator("MaxPool")(functools.partial(_pool, is_max=True))
-operator("AveragePool")(functools.partial(_pool, is_max=False))
+average_pool = operator("AveragePool")(functools.partial(_pool, is_max=False))

@@ -3,17 +3,17 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
 from isingc.errors import InputError
-from isingc.interop.networks.activations import applied, relu, sigmoid, tanh
-from isingc.interop.networks.affine import Affine, Tensor, moved
+from isingc.interop.networks.activations import relu
+from isingc.interop.networks.affine import Tensor, moved
+from isingc.interop.networks.curves import sigmoid, tanh
 from isingc.interop.networks.layers import add, matmul, multiply
-from isingc.interop.networks.operators import Step, known, only, operator
+from isingc.interop.networks.operators import Step, applied, known, only, operator
 from isingc.ir.numbers import Array
-from isingc.model.builtins import quantize
+from isingc.model.expr import Expr
 
 State = tuple[Tensor, ...]  # the hidden state first
 
@@ -37,15 +37,19 @@ class _Cell:
     def activate(self, which: int, x: Tensor) -> Tensor:
         return _ACTIVATIONS[self.activations[which]](self.step, x)
 
+    def propose(self, which: int, x: Tensor) -> Tensor:
+        """A value that gates will mix. A tanh spans twice a gate's range, so it takes twice the steps."""
+        levels = self.step.precision.levels
+        if levels and self.activations[which] == "tanh":
+            return tanh(self.step, x, levels=2 * levels - 1)
+        return self.activate(which, x)
+
     def times(self, a: Tensor, b: Tensor) -> Tensor:
         return multiply(self.step, a, b)
 
-    def carried(self, state: Tensor) -> Tensor:
-        """Each product of gates makes a state's grid finer, so a rounded network rounds the state too."""
-        levels = self.step.precision.levels
-        if not levels or not isinstance(state, Affine):
-            return state
-        return applied(self.step, lambda value: quantize(value, Fraction(1, levels - 1)), state)
+    def carry(self, mix: Callable[..., Expr], *parts: Tensor) -> Tensor:
+        """The next state. Nothing in the mix is a weight, so only its result is rounded."""
+        return applied(self.step, lambda *values: self.step.precision.round_state(mix(*values)), *parts)
 
 
 def _rnn(cell: _Cell, fed: list[Tensor], state: State) -> State:
@@ -58,7 +62,7 @@ def _gru(cell: _Cell, fed: list[Tensor], state: State) -> State:
     past = (
         cell.times(reset, cell.feedback(2, h)) if cell.linear_before_reset else cell.feedback(2, cell.times(reset, h))
     )
-    return (cell.carried(cell.times(1 - update, cell.activate(1, fed[2] + past)) + cell.times(update, h)),)
+    return (cell.carry(lambda z, new, old: new + z * (old - new), update, cell.propose(1, fed[2] + past), h),)
 
 
 def _lstm(cell: _Cell, fed: list[Tensor], state: State) -> State:
@@ -67,8 +71,9 @@ def _lstm(cell: _Cell, fed: list[Tensor], state: State) -> State:
     def gate(number: int, memory: Tensor) -> Tensor:
         return cell.activate(0, fed[number] + cell.feedback(number, h) + memory * cell.peepholes[number])
 
-    c = cell.carried(cell.times(gate(2, c), c) + cell.times(gate(0, c), cell.activate(1, fed[3] + cell.feedback(3, h))))
-    return cell.times(gate(1, c), cell.activate(2, c)), c
+    new = cell.propose(1, fed[3] + cell.feedback(3, h))
+    c = cell.carry(lambda forget, old, admit, new: forget * old + admit * new, gate(2, c), c, gate(0, c), new)
+    return cell.carry(Expr.__mul__, gate(1, c), cell.propose(2, c)), c
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The operators that only make, move or pick elements."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -49,6 +49,18 @@ def constant_of_shape(step: Step, shape: Tensor, *, value: Any = 0.0) -> Array:
 @operator("Shape")
 def shape_of(step: Step, x: Tensor, *, start: int = 0, end: int | None = None) -> Array:
     return np.array(x.shape[start:end], np.int64)
+
+
+@operator("Size")
+def size_of(step: Step, x: Tensor) -> Array:
+    return np.array(math.prod(x.shape))
+
+
+@operator("Range")
+def range_of(step: Step, start: Tensor, limit: Tensor, delta: Tensor) -> Array:
+    first, last, stride = (known(each, "range").item() for each in (start, limit, delta))
+    check_shape((count := max(math.ceil((last - first) / stride), 0),))
+    return np.asarray(first + stride * np.arange(count))
 
 
 @operator("Reshape")
@@ -112,6 +124,58 @@ def tile(step: Step, x: Tensor, repeats: Tensor) -> Tensor:
     times = integers(repeats, "repeats")
     check_shape(tuple(length * each for length, each in zip(x.shape, times, strict=True)))
     return moved(lambda data: np.tile(data, times), x)
+
+
+@operator("Pad")
+def pad(step: Step, x: Tensor, pads: Any, value: Any = None, axes: Any = None, *, mode: str = "constant") -> Tensor:
+    only(mode in ("constant", "reflect", "edge", "wrap"), f"the mode {mode}")
+    widths = np.zeros((x.ndim, 2), np.int64)
+    widths[slice(None) if axes is None else integers(axes, "axes")] = np.reshape(integers(pads, "pads"), (2, -1)).T
+    check_shape(tuple((x.shape + widths.clip(min=0).sum(1)).tolist()))
+    crops = [slice(max(-before, 0), after if after < 0 else None) for before, after in widths.tolist()]
+
+    def arrange(data: Array, fill: Array) -> Any:
+        if mode == "constant":  # a crop may reach into the padding of the other side
+            return np.pad(data, widths.clip(min=0), constant_values=fill.item())[tuple(crops)]
+        return np.pad(data[tuple(crops)], widths.clip(min=0), cast(Any, mode))
+
+    return moved(arrange, x, value if isinstance(value, Affine) else np.asarray(0 if value is None else value))
+
+
+def _along(indices: Any, axis: int) -> tuple[Any, ...]:
+    """The key that picks by `indices` along one axis, and by each index's own place along the others."""
+    key: list[Any] = list(np.indices(indices.shape, sparse=True))
+    key[axis] = indices
+    return tuple(key)
+
+
+@operator("GatherElements")
+def gather_elements(step: Step, x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
+    if not isinstance(indices, Affine):
+        return moved(lambda data: data[_along(indices, axis)], x)
+    return Affine.of(step.precision.expression(x)[_along(_from_the_start(step, indices, x.shape[axis]), axis)])
+
+
+def _assign(x: Tensor, key: tuple[Any, ...], updates: Tensor, reduction: str) -> Tensor:
+    def arrange(data: Array, new: Array) -> Array:
+        changed = np.array(data)
+        changed[key] = new
+        return changed
+
+    only(reduction == "none", f"the reduction {reduction}")
+    return moved(arrange, x, updates)
+
+
+@operator("ScatterElements")
+def scatter_elements(
+    step: Step, x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: str = "none"
+) -> Tensor:
+    return _assign(x, _along(known(indices, "indices"), axis), updates, reduction)
+
+
+@operator("ScatterND")
+def scatter(step: Step, x: Tensor, indices: Tensor, updates: Tensor, *, reduction: str = "none") -> Tensor:
+    return _assign(x, tuple(np.moveaxis(known(indices, "indices"), -1, 0)), updates, reduction)
 
 
 @operator("Gather")

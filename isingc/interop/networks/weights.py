@@ -5,24 +5,35 @@ from fractions import Fraction
 
 import numpy as np
 
-from isingc.interop.networks.affine import tidy
+from isingc.interop.networks.affine import FOLDING_ERROR, tidy
 from isingc.ir.numbers import Array
 
-_SMALLEST_INTEGERS = range(1, 17)  # what a row's smallest weight may be, in units of its scale
 _LARGEST_INTEGER = 2**16
 _CLIPPED_AT = np.linspace(1, 0.3, 15)  # shares of the largest weight
+_SCALE_BITS = 3  # a layer's largest scale is 8 to 16 of its unit, which keeps each scale within about 6% of its best
 
 
 def factored(weights: Array) -> tuple[Array, Array]:
     """Each row's scale, and the weights over it. Nothing is rounded: a row with no common factor keeps scale 1."""
-    scales, result, left = np.ones(len(weights)), tidy(weights), np.arange(len(weights))
-    smallest = _smallest(weights)
-    for units in _SMALLEST_INTEGERS:
-        ratios = weights[left] * (units / smallest[left, None])
-        whole = np.rint(ratios)
-        fits = ((np.abs(ratios - whole) <= 1e-13 * np.abs(whole)) & (np.abs(whole) <= _LARGEST_INTEGER)).all(1)
-        scales[left[fits]], result[left[fits]], left = smallest[left[fits]] / units, whole[fits], left[~fits]
-    return scales, result
+    largest = np.abs(weights).max(1, initial=0)
+    scales = np.where(largest > 0, largest / np.rint(largest / _common_factors(weights)), 1)
+    ratios = weights / scales[:, None]
+    whole = np.rint(ratios)
+    fits = ((np.abs(ratios - whole) <= FOLDING_ERROR * np.abs(whole)) & (np.abs(whole) <= _LARGEST_INTEGER)).all(1)
+    return np.where(fits, scales, 1), np.where(fits[:, None], whole, tidy(weights))
+
+
+def _common_factors(weights: Array) -> Array:
+    """Euclid's algorithm on each row, for which a remainder far below any allowed factor is zero."""
+    left, factors, rows = np.abs(weights), np.ones(len(weights)), np.arange(len(weights))
+    noise = left.max(1, initial=0, keepdims=True) / (4 * _LARGEST_INTEGER)
+    while len(rows := rows[(going := np.flatnonzero((left > noise[rows]).any(1)))]):
+        left = np.where(left[going] > noise[rows], left[going], 0)
+        factors[rows] = least = _smallest(left)
+        left = np.abs(left - np.rint(left / least[:, None]) * least[:, None])
+        is_done = (left <= noise[rows]).all(1)
+        left[np.arange(len(rows)), left.argmin(1)] = np.where(is_done, 0, least)  # where the least had been
+    return factors
 
 
 def rounded(weights: Array, scales: Array | float, bits: int) -> Array:
@@ -39,7 +50,11 @@ def best_scales(weights: Array, bits: int) -> Array:
         return np.asarray(np.maximum(sizes.sum(1) / np.maximum((sizes > 0).sum(1), 1), smallest))
     finest = np.maximum(sizes.max(1), smallest) / (2 ** (bits - 1) - 1)
     # The first candidate keeps weights that are small integers already, and wins a tie.
-    candidates = np.array([factored(weights)[0], *(share * finest for share in _CLIPPED_AT)])
+    return _least_error(weights, [factored(weights)[0], *(share * finest for share in _CLIPPED_AT)], bits)
+
+
+def _least_error(weights: Array, scales: list[Array], bits: int) -> Array:
+    candidates = np.array(scales)
     errors = [((rounded(weights, each, bits) * each - weights) ** 2).sum(1) for each in candidates[..., None]]
     noise = 1e-20 * (weights**2).sum(1)
     return np.asarray(candidates[np.maximum(errors, noise).argmin(0), np.arange(len(weights))])
@@ -49,6 +64,15 @@ def best_step(weights: Array, bits: int) -> Fraction:
     """One scale for all the weights. Its short denominator keeps the coefficients of later sums small."""
     scale = float(best_scales(weights.reshape(1, -1), bits)[0])
     return Fraction(scale).limit_denominator(max(16, math.ceil(1 / scale)))
+
+
+def best_multiples(weights: Array, bits: int) -> tuple[Array, Fraction]:
+    """For each row a scale that is a small multiple of one unit, so that rows can be compared in few digits."""
+    scales = best_scales(weights, bits)
+    largest = scales.max(initial=0, where=weights.any(1)) or 1.0
+    unit = 2.0 ** (math.floor(math.log2(largest)) - _SCALE_BITS)
+    near = [np.clip(nearest(scales / unit), 1, 2 ** (_SCALE_BITS + 1)) * unit for nearest in (np.floor, np.ceil)]
+    return _least_error(weights, near, bits), Fraction(unit)
 
 
 def _smallest(weights: Array) -> Array:
