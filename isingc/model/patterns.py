@@ -9,8 +9,8 @@ import numpy as np
 from isingc.errors import ModelError
 from isingc.ir.numbers import Array
 from isingc.model.builtins import builtin, const, stack, zeros
-from isingc.model.checks import check_index
 from isingc.model.expr import Expr
+from isingc.model.guards import guard_index
 
 
 @builtin
@@ -31,7 +31,7 @@ def matches(tokens: Any, pattern: str, alphabet: str | Sequence[str], separator:
         raise ModelError("the pattern and the separator of `matches` must be strings")
     if not rows.ndim or not rows.shape[-1]:
         raise ModelError(f"`matches` takes a sequence of one token or more, but this has shape {list(rows.shape)}")
-    check_index(rows.op, len(words))
+    rows = Expr(guard_index(rows.op, len(words)))
     are_words = any(len(word) > 1 for word in words) and not any(map(str.isspace, itertools.chain(*words)))
     between = " " * are_words if separator is None else separator
     tables = unroll_automaton(pattern, words, between, rows.shape[-1])

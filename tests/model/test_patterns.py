@@ -68,7 +68,6 @@ def test_a_text_program_finds_the_cheapest_match(goal):
         ("(a{100}){100}", "ab", "at most 2,000 characters"),
         ("a{1000000000}", "ab", "at most 2,000 characters"),
         (".*a.{25}", "ab", "at most 4,096 states"),
-        ("a+", "a", "an index here must be an integer in 0..0"),
         ("a+", [1, 2], "a string or a list of words"),
         ("(ab)+", ["ab", "c"], "it can without them"),
     ],
@@ -76,3 +75,8 @@ def test_a_text_program_finds_the_cheapest_match(goal):
 def test_refusals(pattern, alphabet, message):
     with pytest.raises(ic.IsingcError, match=re.escape(message)):
         ic.matches(ic.Model().bit("t", 40), pattern, alphabet)
+
+
+def test_a_token_outside_the_alphabet_is_refused():
+    with pytest.raises(ic.ModelError, match=r"must be an integer in 0\.\.1"):
+        ic.parse('output y = matches([0, 2], "a.", "ab")').compile()
