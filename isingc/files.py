@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from isingc.errors import InputError, Location
+from isingc.errors import InputError, IsingcError, Location
 
 PathLike = str | os.PathLike[str]
 
@@ -51,6 +51,18 @@ def read_json(path: PathLike) -> Any:
         raise InputError(f"this is not JSON: {error.msg}", place) from None
     except (RecursionError, ValueError) as error:
         raise InputError(f"cannot read {path}: {error}") from None
+
+
+@contextmanager
+def decoding(path: PathLike) -> Iterator[None]:
+    """Around a library's reader. NumPy, zipfile, dimod and safetensors report damage through many unrelated classes."""
+    try:
+        yield
+    except (IsingcError, MemoryError):
+        raise
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or f"it is damaged, or not a {Path(path).suffix} file ({error})"
+        raise InputError(f"cannot read {path}: {reason:.300}") from None
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from typing import Any
 
 from isingc.errors import InputError, IsingcError, LimitError
 from isingc.files import PathLike, note_input, read_text, recording_inputs
-from isingc.formats.imports import load_lp
+from isingc.formats.imports import READERS, import_model, load_compiled
 from isingc.model.builtins import const
 from isingc.model.context import current_location, placed_at, uncollected
 from isingc.model.expr import Expr
@@ -23,12 +23,10 @@ from isingc.syntax.source import Source
 from isingc.syntax.statements import Runner
 
 _OTHER_FILES = {
-    ".isingc": "`isingc decode` and `ic.load_compiled` read a saved model",
     ".onnx": 'a program imports a network with `const net = network("net.onnx")`',
     ".py": "run a model that is written in Python with `python`",
-    ".mps": "convert it to the LP format",
-    **dict.fromkeys([".bqm", ".qubo"], "give the program that it was compiled from; `ic.embed` takes any dimod BQM"),
-    **dict.fromkeys([".csv", ".json", ".npy", ".npz", ".safetensors"], "a program reads data with `load(path)`"),
+    **dict.fromkeys([".gz", ".bz2", ".zip"], "unpack it first"),
+    **dict.fromkeys([".csv", ".npy", ".npz", ".safetensors"], "a program reads data with `load(path)`"),
 }
 
 
@@ -51,19 +49,25 @@ def parse(text: str, consts: Mapping[str, Any] | None = None, *, file: PathLike 
 
 
 def load(path: PathLike, consts: Mapping[str, Any] | None = None) -> Model:
-    """The model in a `.qnn` or `.lp` file.
+    """The model in a file: a `.qnn` program, or an `.lp`, `.mps`, `.cqm`, `.bqm`, `.qubo` or `.isingc` file.
 
-    `consts` replaces a program's constants, by name. An LP file has one: `step`, the grid of its continuous variables.
+    Args:
+        path: The file. Its extension says which format it has.
+        consts: Values in place of a program's constants, by name. Another tool's model has one: `step`, the spacing
+            of its continuous variables' values.
     """
-    suffix = Path(path).suffix.lower()
+    suffix, options = Path(path).suffix.lower(), dict(consts or {})
     if suffix in _OTHER_FILES:
-        raise InputError(f"{path} is not a .qnn program or an .lp file", hint=_OTHER_FILES[suffix])
-    if suffix != ".lp":
+        raise InputError(f"{path} is not a .qnn program or a model in another format", hint=_OTHER_FILES[suffix])
+    if suffix == ".isingc":
+        if options:
+            raise InputError(f"{path} is compiled, so it has no constants", hint="compile its program again")
+        return Model.from_program(load_compiled(path).program)
+    if suffix not in READERS:
         return parse(read_text(path), consts, file=path)
-    options = dict(consts or {})
     if unknown := [name for name in options if name != "step"]:
-        raise InputError(f"{path} has no constant `{unknown[0]}`", hint="an LP file has only `step`")
-    return load_lp(path, **options)
+        raise InputError(f"{path} has no constant `{unknown[0]}`", hint="such a file has only `step`")
+    return import_model(path, suffix, **options)
 
 
 def parse_constant(text: str, origin: str) -> Expr | str:

@@ -2,15 +2,14 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from isingc.errors import InputError, IsingcError
-from isingc.files import PathLike, note_input, read_json
+from isingc.files import PathLike, decoding, note_input, read_json
 from isingc.formats.data.table import read_table
 from isingc.ir.numbers import Array
 from isingc.ir.op import check_shape
@@ -39,18 +38,6 @@ def load_array(path: PathLike, key: str | None = None, **options: Any) -> Expr:
     return array
 
 
-@contextmanager
-def _decoding(path: Path) -> Iterator[None]:
-    """NumPy, zipfile and safetensors report damage through many unrelated classes."""
-    try:
-        yield
-    except (IsingcError, MemoryError):
-        raise
-    except Exception as error:
-        reason = getattr(error, "strerror", None) or f"it is damaged, or not a {path.suffix} file ({error})"
-        raise InputError(f"cannot read {path}: {reason:.300}") from None
-
-
 def _chosen(path: Path, key: str | None, names: Collection[str]) -> str:
     if key is None and len(names) == 1:
         return next(iter(names))
@@ -75,12 +62,12 @@ def _from_stream(stream: IO[bytes], path: Path) -> Array:
 def _read_npy(path: Path, key: str | None) -> Array:
     if key is not None:
         raise InputError(f"{path} holds one array, so it has no key {key!r}")
-    with _decoding(path), path.open("rb") as stream:
+    with decoding(path), path.open("rb") as stream:
         return _from_stream(stream, path)
 
 
 def _read_npz(path: Path, key: str | None) -> Array:
-    with _decoding(path), zipfile.ZipFile(path) as archive:
+    with decoding(path), zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
         with archive.open(members[_chosen(path, key, members)]) as stream:
             return _from_stream(stream, path)
@@ -90,7 +77,7 @@ def _read_safetensors(path: Path, key: str | None) -> Any:
     from safetensors import safe_open
 
     # Opened here too, so that a missing file is reported as for every other format.
-    with _decoding(path), path.open("rb"), safe_open(path, framework="numpy") as tensors:
+    with decoding(path), path.open("rb"), safe_open(path, framework="numpy") as tensors:
         name = _chosen(path, key, tensors.keys())
         header = tensors.get_slice(name)
         check_shape(tuple(header.get_shape()))

@@ -1,81 +1,68 @@
-"""The bounds that the rows imply, for the variables that have none of their own."""
+"""Finite bounds for the columns that have none, from the rows. Presolve tightens them once the model exists."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator
-from fractions import Fraction
+import numpy as np
 
-from isingc.formats.imports.problem import Bound, Column, Problem, Row, exact
+from isingc.circuit.affine import runs
+from isingc.formats.imports.problem import NO_COLUMN, Problem, Terms
+from isingc.formats.imports.whole_rows import TOLERANCE
+from isingc.ir.numbers import Array
 
-_TIGHTENING_ROUNDS = 16  # after these, only a bound that was missing sends its rows round again
-_GRID = 10**9  # a continuous variable's bound is rounded outward to this, so that its digits stay few
-
-Exact = int | Fraction
+_TIGHTENING_ROUNDS = 16  # after these, only a bound that was infinite sends its rows round again
+_ROUNDING = 2.0**-48  # of the sizes in a float sum: more than adding them up can lose
 
 
 def fill_bounds(problem: Problem) -> None:
     """Stated bounds stay as they are. Every bound that is filled in holds for every feasible assignment."""
-    columns = problem.columns
-    missing = {(k, end) for k, column in enumerate(columns) for end in ("lo", "hi") if getattr(column, end) is None}
-    unbounded = {k for k, _ in missing}
-    rows_of = defaultdict[int, list[int]](list)
-    for number, row in enumerate(problem.rows if missing else ()):
-        if row.weight is None:
-            for k in unbounded.intersection([*row.columns, *(k for product in row.products for k in product[:2])]):
-                rows_of[k].append(number)
-    waiting, rounds = {number for numbers in rows_of.values() for number in numbers}, 0
-    while waiting:
-        moved, rounds = set[int](), rounds + 1
-        for number in sorted(waiting):
-            for k, end, bound in _implied(problem.rows[number], columns, unbounded):
-                old = getattr(columns[k], end)
-                if (k, end) in missing and (old is None or (bound > old if end == "lo" else bound < old)):
-                    setattr(columns[k], end, bound)
-                    if old is None or rounds < _TIGHTENING_ROUNDS:
-                        moved.add(k)
-        waiting = {number for k in moved for number in rows_of[k]}
+    columns, rows = problem.columns, problem.rows
+    # Row 0 holds the negated lower bounds, so that less is tighter in both. The last column is the constant 1.
+    ends = np.array([np.append(-columns.lo, -1), np.append(columns.hi, 1)])
+    is_missing = np.isinf(ends)
+    if not is_missing.any():
+        return
+    terms = problem.terms.take(rows.always_holds[problem.terms.rows])
+    starts, factors = terms.find_starts(len(rows.names)), np.concatenate([terms.left, terms.right])
+    order = np.argsort(factors, kind="stable")
+    rows_by_column = np.tile(terms.rows, 2)[order]
+    firsts = np.searchsorted(factors[order], np.arange(len(columns.names) + 1))
+    limits = {1: rows.hi - rows.constant, -1: rows.constant - rows.lo}
+
+    moved, rounds = np.flatnonzero(is_missing.any(axis=0)), 0
+    while len(moved):
+        waiting = np.unique(rows_by_column[runs(firsts[moved], firsts[moved + 1] - firsts[moved])])
+        lengths = starts[waiting + 1] - starts[waiting]
+        part = terms.take(runs(starts[waiting], lengths))._replace(rows=np.repeat(np.arange(len(waiting)), lengths))
+        found = [_imply(part, sign, each[waiting], ends) for sign, each in limits.items()]
+        end, column, bound = (np.concatenate(each) for each in zip(*found, strict=True))
+        bound = np.where(columns.is_integer[column], np.floor(bound), bound)
+        old, rounds = ends[end, column], rounds + 1
+        is_better = is_missing[end, column] & (bound < old - TOLERANCE)
+        np.minimum.at(ends, (end[is_better], column[is_better]), bound[is_better])
+        moved = np.unique(column[is_better & (np.isinf(old) | (rounds < _TIGHTENING_ROUNDS))])
+    columns.lo, columns.hi = -ends[0, :-1], ends[1, :-1]
 
 
-def _implied(row: Row, columns: list[Column], wanted: set[int]) -> Iterator[tuple[int, str, Exact]]:
-    """No term can exceed what the limit leaves when all the others are at their least."""
-    merged = defaultdict[tuple[int, ...], Exact](int)
-    for k, coefficient in zip(row.columns, row.coefficients, strict=True):
-        merged[k,] += exact(coefficient)
-    for a, b, coefficient in row.products:
-        merged[min(a, b), max(a, b)] += exact(coefficient)
-    for sign, limit in ((1, row.hi), (-1, row.lo)):
-        if limit is None:
-            continue
-        terms = [(key, sign * coefficient) for key, coefficient in merged.items() if coefficient]
-        leasts = [_least(coefficient, [columns[k] for k in key]) for key, coefficient in terms]
-        room = sign * (limit - row.constant) - sum(filter(None, leasts))
-        bottomless = leasts.count(None)
-        for (key, coefficient), least in zip(terms, leasts, strict=True):
-            if key[0] in wanted and key[0] == key[-1] and bottomless == (least is None):
-                yield from _solved(key, columns[key[0]], coefficient, Fraction(room + (least or 0), coefficient))
+@np.errstate(all="ignore")
+def _imply(terms: Terms, sign: int, limits: Array, ends: Array) -> tuple[Array, Array, Array]:
+    """Ends, columns and bounds: no term can exceed what its row's limit leaves when the others are at their least."""
+    coefficients, is_square = sign * terms.coefficients, terms.left == terms.right
+    left, right = (ends[:, side] * [[-1], [1]] for side in (terms.left, terms.right))
+    corners = coefficients * left[:, None] * right[None, :]
+    leasts = np.where(np.isnan(corners), 0, corners).min(axis=(0, 1))  # 0 times infinity is 0 here
+    leasts = np.where(is_square & (coefficients > 0), np.maximum(leasts, 0), leasts)
+    is_bottomless = np.isinf(leasts)
+    finite = np.where(is_bottomless, 0, leasts)
 
+    def add_up(values: Array) -> Array:
+        return np.bincount(terms.rows, values, len(limits))[terms.rows]
 
-def _solved(key: tuple[int, ...], column: Column, coefficient: Exact, ratio: Exact) -> Iterator[tuple[int, str, Exact]]:
-    def at_most(value: Exact) -> Exact:
-        return math.floor(value) if column.kind == "integer" else Fraction(math.ceil(value * _GRID), _GRID)
-
-    if len(key) == 1:
-        yield (key[0], "hi", at_most(ratio)) if coefficient > 0 else (key[0], "lo", -at_most(-ratio))
-    elif coefficient > 0:
-        root = math.isqrt(max(0, math.floor(ratio))) + (column.kind != "integer")
-        yield from ((key[0], "hi", root), (key[0], "lo", -root))
-
-
-def _least(coefficient: Exact, factors: list[Column]) -> Bound:
-    first, last = factors[0], factors[-1]
-    if len(factors) == 1:
-        end = first.lo if coefficient > 0 else first.hi
-        return None if end is None else coefficient * end
-    if coefficient > 0 and (first is last or all(each.lo is not None and each.lo >= 0 for each in factors)):
-        return 0
-    corners = [
-        None if a is None or b is None else coefficient * a * b
-        for a in (first.lo, first.hi)
-        for b in (last.lo, last.hi)
-    ]
-    return None if None in corners else min(corner for corner in corners if corner is not None)
+    room = limits[terms.rows] - add_up(finite) + finite + TOLERANCE + _ROUNDING * add_up(np.abs(finite))
+    bounds = room / np.abs(coefficients)
+    bounds += _ROUNDING * np.abs(bounds)
+    is_known = (add_up(is_bottomless) == is_bottomless) & np.isfinite(bounds)
+    linear, square = is_known & (terms.right == NO_COLUMN), is_known & is_square & (coefficients > 0)
+    roots = np.sqrt(np.maximum(bounds[square], 0))
+    return (
+        np.concatenate([coefficients[linear] > 0, np.repeat([0, 1], len(roots))]),
+        np.concatenate([terms.left[linear], np.tile(terms.left[square], 2)]),
+        np.concatenate([bounds[linear], roots, roots]),
+    )
