@@ -79,4 +79,4 @@ def test_refusals(pattern, alphabet, message):
 
 def test_a_token_outside_the_alphabet_is_refused():
     with pytest.raises(ic.ModelError, match=r"must be an integer in 0\.\.1"):
-        ic.parse('output y = matches([0, 2], "a.", "ab")').compile()
+        ic.parse('output y = matches([0, 2], "aa", "ab")').compile()
