@@ -95,6 +95,11 @@ def is_pandas(value: Any) -> bool:
     return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
 
 
+def is_labelled(value: Any) -> bool:
+    """Whether it is a Series, a DataFrame or a mapping. SciPy's DOK matrix is a dict only on the inside."""
+    return is_pandas(value) or (isinstance(value, Mapping) and not hasattr(value, "nnz"))
+
+
 def split_keys(value: Any) -> tuple[Axes, Any]:
     """The axes and the bare elements of a Series, a DataFrame or a mapping, which may hold other mappings."""
     if is_pandas(value):
@@ -136,7 +141,7 @@ def to_mapping(axes: Sequence[Axis], array: Array) -> dict[Hashable, Any]:
 
 def to_array(name: str, axes: tuple[Axis, ...], value: Any) -> Any:
     """A user's value for `name`, by position. One that has no keys is by position already."""
-    if not (isinstance(value, Mapping) or is_pandas(value)):
+    if not is_labelled(value):
         return value
     try:
         given, data = split_keys(value)

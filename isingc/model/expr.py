@@ -3,13 +3,13 @@
 import math
 import operator
 import sys
-from collections.abc import Callable, Iterator, Mapping, ValuesView
+from collections.abc import Callable, Iterator, ValuesView
 from typing import Any
 
 import numpy as np
 
 from isingc.errors import ModelError
-from isingc.ir.keys import is_pandas, split_keys
+from isingc.ir.keys import is_labelled, split_keys
 from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.ir.op import Op, Shape, check_shape, constant
 from isingc.model import arithmetic, arranging, batching, division, foreign, indexing, ordering, scalars
@@ -35,7 +35,7 @@ def as_op(value: Any) -> Op:
         value = list(value)
     elif isinstance(value, np.ndarray):
         value = value.tolist() if value.dtype == object else np.asarray(value)
-    elif isinstance(value, Mapping) or is_pandas(value):
+    elif is_labelled(value):
         return as_op(split_keys(value)[1])
     elif foreign.is_sparse(value):
         return foreign.densified(value)

@@ -1,6 +1,6 @@
 """Expressions with keys along their axes. Where two of them meet, elements are matched by key, as in pandas."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from isingc.errors import ModelError
-from isingc.ir.keys import Axes, Axis, axis_of, is_pandas, reordered, split_keys
+from isingc.ir.keys import Axes, Axis, axis_of, is_labelled, is_pandas, reordered, split_keys
 from isingc.ir.op import Op, Shape, positions
 from isingc.model import arithmetic, arranging, foreign
 from isingc.model.context import located
@@ -27,7 +27,7 @@ def has_keys(value: Any) -> bool:
     if kind is list or kind is tuple:
         kinds = set(map(type, value)) - {Expr, int, float, list, tuple, np.ndarray}
         return any(has_keys(next(item for item in value if type(item) is each)) for each in kinds)
-    return isinstance(value, Keyed | Mapping) or is_pandas(value)
+    return kind is Keyed or is_labelled(value)
 
 
 def with_keys(op: Op, axes: Axes) -> Expr:

@@ -2,16 +2,19 @@
 
 import copy
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from isingc.errors import LimitError, Location, ModelError, PrecisionError
 from isingc.ir import ops
+from isingc.ir.batches import read_batch
+from isingc.ir.keys import Axes, Axis, completed
 from isingc.ir.notes import pooled
 from isingc.ir.numbers import Array
 from isingc.ir.op import Op, bounds, constant, schedule
 from isingc.ir.origin import Origin
-from isingc.ir.printer import format_program
+from isingc.ir.printer import format_program, list_parts
 from isingc.ir.program import Condition, Program, levels_of, on_grid, unknown_name
 from isingc.ir.solution import Solution, solutions
 from isingc.limits import MAX_VARIABLE_VALUES
@@ -21,7 +24,10 @@ from isingc.model.builtins import sum as total_of
 from isingc.model.conditions import Stated, batched, stated
 from isingc.model.context import here, located, placed_at
 from isingc.model.expr import Expr, as_op, whole_number
+from isingc.model.foreign import take_over_pandas_dot
+from isingc.model.keyed import Keyed, as_keyed, declared_axes, with_keys
 from isingc.model.undefined import check_defined
+from isingc.notebook import html_table
 
 if TYPE_CHECKING:
     from isingc.compiled import Compiled
@@ -30,6 +36,17 @@ _RESERVED_MARK = "#"  # every ancilla's label has one
 
 
 class Model:
+    """A program: unknowns, what must hold of them, and what to optimise.
+
+    Each method that declares an unknown takes a `shape`, as NumPy does. In place of a length, an axis may be a
+    collection of keys, such as `["a", "b"]`, `graph.edges` or `(workers, tasks)`. `keys=` gives a single axis, and is
+    the way to give keys that are a list of whole numbers.
+
+    Attributes:
+        notes: Lines for the report.
+        origin: The files that the model was read from, and the user's own labels and keys.
+    """
+
     def __init__(self) -> None:
         self._variables: dict[str, ops.Variable] = {}
         self._outputs: dict[str, Op] = {}
@@ -41,6 +58,7 @@ class Model:
         self._held: dict[str, Array] = {}
         self.notes: list[str] = []  # lines for the report; those of rounded networks join them in `compile`
         self.origin = Origin()
+        self._keys: dict[str, tuple[Axis, ...]] = {}
         self._built: tuple[tuple[Any, ...], Program] | None = None  # the last program, and the state that gave it
 
     @classmethod
@@ -49,41 +67,44 @@ class Model:
         model = cls()
         model._variables = {variable.name: variable for variable in program.variables}
         model._outputs, model._held, model.origin = dict(program.outputs), dict(program.held), program.origin
+        model._keys = dict(program.origin.keys)
         model._requirements, model._preferences = [*program.requirements], [*program.preferences]
         if program.objective:
             model._objective, model._maximize = (Expr(program.objective), program.objective.loc), program.maximize
         return model
 
     @located
-    def bit(self, name: str, shape: Any = ()) -> Expr:
+    def bit(self, name: str, shape: Any = (), *, keys: Any = None) -> Expr:
         """An unknown that is 0 or 1."""
-        return self._declare(name, shape, "bit", 0, 1, 1)
+        return self._declare(name, shape, keys, "bit", 0, 1, 1)
 
     @located
-    def spin(self, name: str, shape: Any = ()) -> Expr:
+    def spin(self, name: str, shape: Any = (), *, keys: Any = None) -> Expr:
         """An unknown that is -1 or +1."""
-        return self._declare(name, shape, "spin", -1, 1, 2)
+        return self._declare(name, shape, keys, "spin", -1, 1, 2)
 
     @located
-    def int(self, name: str, lo: Any, hi: Any, shape: Any = ()) -> Expr:
+    def int(self, name: str, lo: Any, hi: Any, shape: Any = (), *, keys: Any = None) -> Expr:
         """An unknown integer from `lo` to `hi` inclusive."""
-        return self._declare(name, shape, "int", whole_number(lo, "a bound"), whole_number(hi, "a bound"), 1)
+        return self._declare(name, shape, keys, "int", whole_number(lo, "a bound"), whole_number(hi, "a bound"), 1)
 
     @located
-    def real(self, name: str, lo: Any, hi: Any, step: Any, shape: Any = ()) -> Expr:
+    def real(self, name: str, lo: Any, hi: Any, step: Any, shape: Any = (), *, keys: Any = None) -> Expr:
         """An unknown among `lo`, `lo + step`, and so on up to `hi`."""
-        return self._declare(name, shape, "real", _fraction(lo), _fraction(hi), _fraction(step))
+        return self._declare(name, shape, keys, "real", _fraction(lo), _fraction(hi), _fraction(step))
 
     @located
-    def choice(self, name: str, n: Any, shape: Any = ()) -> Expr:
+    def choice(self, name: str, n: Any, shape: Any = (), *, keys: Any = None) -> Expr:
         """An unknown category, usable as its integer 0..n-1."""
         count = whole_number(n, "the number of categories")
         if count < 1:
             raise ModelError(f"a choice needs at least one category, not {count}")
-        return self._declare(name, shape, "choice", 0, count - 1, 1)
+        return self._declare(name, shape, keys, "choice", 0, count - 1, 1)
 
-    def _declare(self, name: str, shape: Any, kind: str, lo: Any, hi: Any, step: Any) -> Expr:
+    def _declare(self, name: str, shape: Any, keys: Any, kind: str, lo: Any, hi: Any, step: Any) -> Expr:
         self._claim(name)
+        take_over_pandas_dot(Expr)
+        shape, axes = declared_axes(shape, keys)
         if step <= 0:
             raise ModelError(f"the step of `{name}` must be above 0")
         if hi < lo:
@@ -97,7 +118,14 @@ class Model:
         if not variable.size:
             raise ModelError(f"`{name}` is empty: its shape is {list(variable.shape)}")
         self._variables[name] = variable
-        return Expr(variable)
+        return self._named(name, variable, axes)
+
+    def _named(self, name: str, op: Op, axes: Axes) -> Expr:
+        """The expression for a variable or an output. A solution will hold its value under the same keys."""
+        if not any(axes):
+            return Expr(op)
+        self._keys[name] = completed(axes, op.shape)
+        return Keyed(op, axes)
 
     def _claim(self, name: str) -> None:
         if not isinstance(name, str) or not name:
@@ -111,7 +139,7 @@ class Model:
 
     @located
     def require(self, condition: Any, name: str | None = None) -> None:
-        """Every element must be 1."""
+        """Every element of the condition must be 1. A solution lists those that are not under `name`."""
         self._requirements.append(stated("require", condition, name))
 
     @located
@@ -130,10 +158,12 @@ class Model:
 
     @located
     def minimize(self, objective: Any) -> None:
+        """Sets the objective: one number, to be made as small as possible."""
         self._aim(objective, maximize=False)
 
     @located
     def maximize(self, objective: Any) -> None:
+        """Sets the objective: one number, to be made as large as possible."""
         self._aim(objective, maximize=True)
 
     def _aim(self, objective: Any, maximize: bool) -> None:
@@ -147,11 +177,13 @@ class Model:
     @located
     def output(self, name: str, value: Any) -> Expr:
         """Keeps a value readable from a sample, and returns it."""
-        op = as_op(value)
-        if self._variables.get(name) is not op:
-            self._claim(name)
-            self._outputs[name] = op
-        return Expr(op)
+        op, axes = as_keyed(value)
+        if self._variables.get(name) is op:
+            return with_keys(op, axes)
+        self._claim(name)
+        self._outputs[name] = op
+        # Repeated keys, as a DataFrame's rows may have, cannot tell the elements apart.
+        return with_keys(op, axes) if any(axis and axis.has_repeats for axis in axes) else self._named(name, op, axes)
 
     @property
     def program(self) -> Program:
@@ -172,6 +204,10 @@ class Model:
         used = set(schedule(beneath, lambda op: op.operands if op.is_partial else ()))
         check_defined([op for op in partial if op not in used], [each.holds for each in program.requirements])
 
+    @property
+    def _full_origin(self) -> Origin:
+        return replace(self.origin, keys=dict(self._keys))
+
     def _build(self) -> Program:
         objective = self._objective[0] if self._objective else None
         if self._costs:
@@ -186,7 +222,7 @@ class Model:
             maximize=self._maximize,
             outputs=dict(self._outputs),
             held=dict(self._held),
-            origin=self.origin,
+            origin=self._full_origin,
         )
         for op in program.ops:
             if isinstance(op, ops.Variable) and self._variables.get(op.name) is not op:
@@ -197,17 +233,37 @@ class Model:
         """The IR as text."""
         return format_program(self.program)
 
-    def evaluate(self, values: Mapping[str, Any]) -> Solution:
-        """Runs the program on one assignment, in the reference interpreter."""
+    @overload
+    def evaluate(self, values: Mapping[Any, Any]) -> Any: ...
+
+    @overload
+    def evaluate(self, values: Iterable[Mapping[Any, Any]]) -> list[Solution]: ...
+
+    def evaluate(self, values: Any) -> Solution | list[Solution]:
+        """Runs the program in the reference interpreter, without compiling it.
+
+        Args:
+            values: A value for each variable, by name. For a batch, give a list of these, or give some of the values
+                an extra first axis.
+
+        Returns:
+            A Solution, or a list of them for a batch.
+        """
         program = self.program
-        return solutions(program, program.levels(values)[:, None])[0]
+        batch = read_batch(program, values)
+        return (
+            solutions(program, program.levels(dict(values))[:, None])[0] if batch is None else solutions(program, batch)
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table(list_parts(self._build()), ("", "name", "shape", "what", "line"))
 
     def fix(self, values: Mapping[str, Any]) -> "Model":
         """A new model, with variables or outputs held at these values."""
         fixed = copy.copy(self)
         vars(fixed).update({name: copy.copy(part) for name, part in vars(self).items()})
         fixed._built = None
-        for name, value in self.origin.key_by_name(values).items():
+        for name, value in self._full_origin.key_by_name(values).items():
             if name in self._variables:
                 fixed._held[name] = levels_of(self._variables[name], value)
             elif name in self._outputs:

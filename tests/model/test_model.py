@@ -135,3 +135,51 @@ def test_a_constraint_on_a_hundred_thousand_terms_stays_sparse():
 def test_models_past_a_limit_are_refused(source):
     with pytest.raises(ic.LimitError, match=r"^<text>:\d"):
         ic.parse(source).compile()
+
+
+def test_evaluate_takes_a_batch():
+    model = ic.parse(SOURCE)
+    points = [{"x": [1, 0, 1], "k": 1}, {"x": [1, 1, 0], "k": 1}]
+    singly = [model.evaluate(point).to_dict() for point in points]
+    assert [each.to_dict() for each in model.evaluate(points)] == singly
+    assert [each.to_dict() for each in model.evaluate({"x": np.array([[1, 0, 1], [1, 1, 0]]), "k": 1})] == singly
+    assert model.evaluate([]) == []
+    with pytest.raises(ic.InputError, match=r"`x\[1,2\]` cannot be 2"):
+        model.evaluate({"x": [[1, 0, 1], [1, 1, 2]], "k": [0, 1]})
+
+
+def test_a_model_shows_as_a_table_in_which_names_stay_text():
+    model = ic.Model()
+    model.require(model.int("<b>", 1, 4, ["<i>"]) >= 2, name="<script>")
+    page = model._repr_html_()
+    assert "int from 1 to 4" in page and "&lt;script&gt;" in page
+    assert not any(tag in page for tag in ("<b>", "<i>", "<script>"))
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_cumsum_is_numpys(axis):
+    model, point = ic.Model(), np.arange(15).reshape(3, 5) % 4
+    model.output("y", ic.cumsum(model.int("x", 0, 3, (3, 5)), axis))
+    assert model.evaluate({"x": point})["y"].tolist() == point.cumsum(axis).tolist()
+
+
+def test_no_overlap_with_unknown_durations_and_machines():
+    model = ic.parse("var s: int(0, 3)[3]\nvar d: int(0, 2)[3]\nvar m: bit[3]\nrequire no_overlap(s, d, m)")
+    s, d, m = np.random.default_rng(0).integers([[[4]], [[3]], [[2]]], size=(3, 300, 3))
+    for solution in model.evaluate({"s": s, "d": d, "m": m}):
+        tasks = zip(solution["s"], solution["d"], solution["m"], strict=True)
+        slots = [(machine, time) for start, length, machine in tasks for time in range(start, start + length)]
+        assert solution.feasible == (len(slots) == len(set(slots)))
+
+
+def test_a_job_shop():
+    model = ic.parse("""
+        const duration = [[2, 1], [1, 2]]
+        const machine = [[0, 1], [0, 1]]
+        var start: int(0, 4)[2, 2]
+        end = start + duration
+        require start[:, 1:] >= end[:, :-1]
+        require no_overlap(start, duration, machine)
+        minimize max(end)
+    """)
+    assert model.compile().solve(reads=50, seed=0).best.objective == 4

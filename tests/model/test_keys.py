@@ -1,0 +1,132 @@
+"""Keys, pandas objects and sparse matrices."""
+
+import json
+import operator
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import isingc as ic
+
+ITEMS = pd.DataFrame({"value": [6, 5, 4], "weight": [3.5, 2, 2]}, index=["tent", "stove", "rope"])
+COST = pd.DataFrame([[4, 1], [2, 6], [9, 9]], index=["ann", "bo", "cy"], columns=["cook", "wash"])
+
+
+def value_of(model, expression, values):
+    model.output("result", expression)
+    return model.evaluate(values)["result"]
+
+
+def test_a_knapsack_reads_back_by_name_whatever_the_order_of_its_data():
+    model = ic.Model()
+    take = model.bit("take", ["rope", "tent", "stove"])
+    model.require(ITEMS.weight @ take <= 4)
+    model.maximize((ITEMS.value.sort_index() * take).sum())
+    compiled = model.compile()
+    best = compiled.solve(reads=20, seed=0).best
+    assert best["take"] == {"rope": 1, "tent": 0, "stove": 1}
+    assert json.loads(json.dumps(best.to_dict()))["values"] == best.values
+    assert compiled.decode(compiled.encode(best.values)).objective == 9
+    assert model.evaluate({"take": pd.Series({"tent": 1, "stove": 0, "rope": 0})}).objective == 6
+    assert model.fix({"take": {"tent": 0, "stove": 1, "rope": 0}}).evaluate({}).objective == 5
+
+
+def test_an_assignment_has_keys_on_both_axes():
+    model = ic.Model()
+    x = model.bit("x", (COST.index[::-1], COST.columns))
+    model.require(x.sum(0) == 1, name="done")
+    model.require(pd.Series({"bo": 1, "cy": 1, "ann": 0}) >= x.sum(1), name="free")
+    model.output("load", x @ {"wash": 10, "cook": 1})
+    model.minimize(ic.sum(COST * x) + x["cy", :].sum() - x["cy"]["wash"])
+    best = model.compile().solve(reads=20, seed=0).best
+    assert [key for key, bit in best["x"].items() if bit] == [("cy", "wash"), ("bo", "cook")]
+    assert (best["load"], best.objective) == ({"cy": 10, "bo": 1, "ann": 0}, 11)
+    assert model.evaluate(best.values).objective == 11
+    assert model.evaluate({"x": (COST < 2) * 1}).violated == ["done[cook]", "free[ann]"]
+
+
+def test_a_graph_gives_keys_and_an_undirected_edge_goes_either_way():
+    graph = nx.Graph([(7, 3, {"w": 2}), (3, 5, {"w": 3}), (5, 9, {"w": 2})])
+    model = ic.Model()
+    used = model.bit("used", graph.edges)
+    for node in graph:
+        model.require(used[graph.edges(node)].sum() <= 1)
+    model.maximize(nx.get_edge_attributes(graph, "w") @ used + used[9, 5])
+    assert model.compile().solve(reads=20, seed=0).best["used"] == {(7, 3): 1, (3, 5): 0, (5, 9): 1}
+    assert model.evaluate({"used": {(3, 7): 1, (5, 3): 0, (9, 5): 0}}).objective == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("s - x", {"a": 9, "b": 18, "c": 27}),
+        ("ic.where(x > 1, s, 0)", {"a": 0, "b": 20, "c": 30}),
+        ("ic.clip(s, lo=None, hi=x * 9)", {"a": 9, "b": 18, "c": 27}),
+        ("ic.sum([s, x], axis=0)", {"a": 11, "b": 22, "c": 33}),
+        ("ic.stack([x, s], axis=1).max(1)", {"a": 10, "b": 20, "c": 30}),
+        ("ic.cumsum(abs(-x))", {"a": 1, "b": 3, "c": 6}),
+        ("x[['c', 'a']]", {"c": 3, "a": 1}),
+        ("x[s > 15]", {"b": 2, "c": 3}),
+        ("x.updated('b', 7)", {"a": 1, "b": 7, "c": 3}),
+        ("(x[1:] - x[:-1]).sum()", 2),
+        ("sum(x) + x[-1]", 9),
+        ("pd.DataFrame({'k': s}).T @ x", {"k": 140}),
+        ("x @ pd.DataFrame({'k': s})", {"k": 140}),
+    ],
+)
+def test_keys_follow_their_elements(text, expected):
+    model = ic.Model()
+    scope = globals() | {"x": model.int("x", 0, 3, "a b c".split()), "s": pd.Series({"c": 30, "a": 10, "b": 20})}
+    assert value_of(model, eval(text, scope), {"x": {"c": 3, "b": 2, "a": 1}}) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x * ITEMS.value.rename({'rope': 'cord'})", "only one has 'cord'"),
+        ("ITEMS.value.reset_index(drop=True) @ x", "to_numpy"),
+        ("ITEMS.value @ plain + ITEMS.weight.sort_index() @ plain", "differ in order"),
+        ("x['axe']", "no key 'axe'"),
+        ("x * pd.Series([1, None, 2], ITEMS.index)", "NaN"),
+        ("x * pd.Series([1, None, 2], ITEMS.index, dtype='Int64')", "NaN|expected a number"),
+        ("model.bit('y', ['a', 'b', 'a'])", "'a' is given twice"),
+        ("model.evaluate({'x': {'tent': 1, 'rope': 0}, 'plain': [0, 0, 0]})", "only one has 'stove'"),
+    ],
+)
+def test_keys_never_misalign_in_silence(text, message):
+    model = ic.Model()
+    scope = globals() | {"model": model, "x": model.bit("x", ITEMS.index), "plain": model.bit("plain", 3)}
+    with pytest.raises(ic.IsingcError, match=message):
+        eval(text, scope)
+
+
+def test_whole_numbers_are_a_shape_unless_they_are_given_as_keys():
+    model = ic.Model()
+    assert model.bit("a", [2, 3]).shape == (2, 3)
+    assert value_of(model, model.int("b", 0, 9, keys=[1, 0])[0], {"a": np.zeros((2, 3)), "b": [4, 5]}) == 5
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.coo_matrix, sparse.dok_array, pd.DataFrame])
+@pytest.mark.parametrize("name", ["matmul", "add", "sub", "mul", "le", "eq"])
+@pytest.mark.parametrize("on_left", [True, False])
+def test_matrices_work_on_either_side(kind, name, on_left):
+    data, point = np.array([[0, 2, 0.5], [0, 0, 0], [1, 0, 0]]), np.arange(9).reshape(3, 3) % 4
+    model, apply = ic.Model(), getattr(operator, name)
+    operands = [kind(data), model.int("x", 0, 3, (3, 3))][:: 1 if on_left else -1]
+    result = value_of(model, apply(*operands), {"x": point})
+    meaning = operator.matmul if (kind, name) == (sparse.coo_matrix, "mul") else apply
+    expected = meaning(data, point) if on_left else meaning(point, data)
+    assert np.ravel(list(result.values()) if kind is pd.DataFrame else result).tolist() == expected.ravel().tolist()
+
+
+def test_a_large_sparse_matrix_is_never_made_dense():
+    n, rng = 30_000, np.random.default_rng(0)
+    matrix = sparse.coo_array((rng.integers(1, 9, n), rng.integers(n, size=(2, n))), shape=(n, n))
+    model, point = ic.Model(), rng.integers(2, size=n)
+    x = model.bit("x", n)
+    model.minimize(x @ matrix @ x + (matrix @ x).sum())
+    assert model.evaluate({"x": point}).objective == point @ matrix @ point + (matrix @ point).sum()
+    assert model.compile().bqm.num_interactions <= n
