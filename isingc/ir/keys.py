@@ -33,8 +33,8 @@ class Axis:
     def places(self) -> dict[Hashable, int]:
         """The position of each key."""
         places = {key: place for place, key in enumerate(self.keys)}
-        mirrored = {(v, u, *rest): place for (u, v, *rest), place in places.items()} if self.is_undirected else {}  # type: ignore[misc]
-        return mirrored | places
+        edges: Mapping[Any, int] = places if self.is_undirected else {}
+        return {(v, u, *rest): place for (u, v, *rest), place in edges.items()} | places
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -73,7 +73,7 @@ class Axis:
             raise ModelError(
                 f"the keys do not match: one side has {self}, and the other {other}{detail}", None, _BY_POSITION
             )
-        return np.array(found) if mine is other else np.argsort(found)
+        return np.array(found) if mine is other else np.argsort(np.array(found))
 
     def __str__(self) -> str:
         return f"[{', '.join(map(repr, self.keys[:4]))}{', ...' if len(self.keys) > 4 else ''}]"

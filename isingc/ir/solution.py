@@ -99,7 +99,7 @@ def solutions(
         broken or ([] for _ in range(batch)),
         strict=True,
     )
-    return [Solution(*each, program.origin.note) for each in fields]
+    return [Solution(*each, note=program.origin.note) for each in fields]
 
 
 def names_by_sample(flags: Array, name_of: Callable[[int], str]) -> list[list[str]]:

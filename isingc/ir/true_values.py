@@ -15,6 +15,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+from flint import arb
 
 from isingc.errors import LimitError
 from isingc.ir import balls, ops
@@ -178,7 +179,7 @@ def _enclose(root: Op, elements: Array, exact: Callable[[Op], Numbers], known: s
         elif _is_leaf(op):
             found[op] = balls.of_numbers(exact(op), needed[op])
             if op.is_curved:
-                found[op] = found[op] + balls.of_numbers(drift(op), needed[op]) * balls.arb(0, 1)
+                found[op] = found[op] + balls.of_numbers(drift(op), needed[op]) * arb(0, 1)
         else:
             count = 1 if isinstance(op, ops.Lookup) else len(op.operands)
             operands = [*(Numbers(found[each]) for each in op.operands[:count]), *map(exact, op.operands[count:])]

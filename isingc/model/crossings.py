@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import partial
 
 import numpy as np
+from flint import arb
 
 from isingc.ir import balls
 from isingc.ir.curves import CURVES
@@ -20,7 +21,7 @@ def find_cuts(core: Op, steps: Sequence[tuple[str, Array | None]], values: Array
     """
     limits, kinds = bounds(core), [kind for kind, _ in reversed(steps)]
     beyond = limits.peak + 1
-    margin = drift(core).moved(lambda data: data.max(initial=0)).fractions()[()] if core.is_curved else 0
+    margin = drift(core).moved(lambda data: data.max(initial=0)).fractions().item() if core.is_curved else 0
 
     def cut(value: Fraction, *amounts: Fraction) -> int:
         crossing = _cross(value, kinds, amounts, strict)
@@ -39,7 +40,7 @@ def find_cuts(core: Op, steps: Sequence[tuple[str, Array | None]], values: Array
     return Numbers(np.array(cuts, object).reshape(grids[0].shape), limits.den).narrowed()
 
 
-def _cross(value: Fraction, kinds: Sequence[str], amounts: Sequence[Fraction], strict: bool) -> "balls.arb | bool":
+def _cross(value: Fraction, kinds: Sequence[str], amounts: Sequence[Fraction], strict: bool) -> arb | bool:
     """Undoes the steps, outermost first. True or False if the function always or never passes the value."""
     y, rises = balls.of_fraction(value), True
     for kind, amount in zip(kinds, amounts, strict=True):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -112,8 +111,8 @@ def _in_one_order(parts: Sequence[tuple[Op, Axes]]) -> tuple[list[Op], Axes]:
     common: list[Axis | None] = []
     for back in range(max(len(axes) for _, axes in parts), 0, -1):
         found = [axes[-back] for _, axes in sorted(parts, key=lambda part: part[0].is_constant) if len(axes) >= back]
-        first, *others = [axis for axis in found if axis] or [None]
-        common.append(None if any(first and other and first.is_shift_of(other) for other in others) else first)
+        keyed = [axis for axis in found if axis]
+        common.append(keyed[0] if keyed and not any(map(keyed[0].is_shift_of, keyed[1:])) else None)
     return [in_order(op, axes, tuple(common[len(common) - len(axes) :])) for op, axes in parts], tuple(common)
 
 
@@ -270,7 +269,7 @@ def _place_on(axis: Axis | None, item: Any) -> tuple[Any, Axis | None]:
     if isinstance(item, str | tuple) or not hasattr(item, "__iter__") or axis.find(item) is not None:
         return _position(axis, item), None
     if isinstance(item, np.ndarray) and item.ndim > 1 and not isinstance(axis.keys[0], tuple):
-        return np.frompyfunc(partial(_position, axis), 1, 1)(item).astype(np.int64), None
+        return np.array([_position(axis, key) for key in item.flat], np.int64).reshape(item.shape), None
     if not _is_mask(item):
         places = np.array([_position(axis, key) for key in axis_of(item).keys], np.int64)
     elif len(item) == len(axis.keys):

@@ -1,7 +1,7 @@
 """`Model`: a program under construction."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, overload
@@ -189,7 +189,7 @@ class Model:
     def program(self) -> Program:
         """The model so far, as IR. Raises a ModelError if an index, `log`, `sqrt` or divisor is not guarded."""
         # A model only ever grows, so these tell whether it has changed.
-        parts = self._variables, self._outputs, self._requirements, self._preferences
+        parts: tuple[Sized, ...] = self._variables, self._outputs, self._requirements, self._preferences
         state = (*map(len, parts), self._objective is None, self.origin)
         if self._built is None or self._built[0] != state:
             program = self._build()

@@ -79,7 +79,7 @@ def test_a_graph_gives_keys_and_an_undirected_edge_goes_either_way():
 )
 def test_keys_follow_their_elements(text, expected):
     model = ic.Model()
-    scope = globals() | {"x": model.int("x", 0, 3, "a b c".split()), "s": pd.Series({"c": 30, "a": 10, "b": 20})}
+    scope = globals() | {"x": model.int("x", 0, 3, ["a", "b", "c"]), "s": pd.Series({"c": 30, "a": 10, "b": 20})}
     assert value_of(model, eval(text, scope), {"x": {"c": 3, "b": 2, "a": 1}}) == expected
 
 
