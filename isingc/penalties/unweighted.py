@@ -112,9 +112,12 @@ class UnweightedModel:
 
     def quadratic(self, weights: Array) -> Quadratic:
         """The energy, for weights in units of `1 / den`."""
-        objective, left, right, owners = self.objective, self.penalty.left, self.penalty.right, self.penalty.owners
+        return self.objective + self.add_up_penalties(weights)
+
+    def add_up_penalties(self, weights: Array) -> Quadratic:
+        left, right, owners = self.penalty.left, self.penalty.right, self.penalty.owners
         with blamed_on(self.gadget_of(owners[np.argmax(left.lengths * right.lengths)])[0].loc if len(owners) else None):
-            return objective + multiplied_out(left, right, weights[owners], self.circuit.pool.count)
+            return multiplied_out(left, right, weights[owners], self.circuit.pool.count)
 
     def state(self, levels: Array) -> Array:
         """Every bit of the pool, in the true state of each column of `levels`."""
