@@ -22,6 +22,7 @@ class Options:
 
     search_work: int = 0  # for each kind of search: roughly, the cells of the linear programs that it may solve
     splits_sums: bool = False  # splits and shares sums wherever that saves couplers, though it slows annealing
+    tabulates_all: bool = False  # every function becomes a table over its variables, in place of gates
     max_coefficient: int | None = None  # in a row that is squared, slack and constant included; 3 or more
 
     @property

@@ -17,17 +17,22 @@ from isingc.circuit.encodings import ENCODINGS
 from isingc.context import Context, Log, Options
 from isingc.errors import InputError, LimitError, PrecisionError
 from isingc.ir.program import Program
-from isingc.lowering.encodings import other_encodings, settled_encodings, usual_encodings
+from isingc.lowering.deep_tables import TablePlan
+from isingc.lowering.encodings import other_encodings, settled_encodings, table_encodings, usual_encodings
 from isingc.lowering.lower import lower
+from isingc.passes.add_carries import add_carries, widest_row
+from isingc.passes.chain_running_sums import chain_running_sums
 from isingc.passes.drop_dead_gates import drop_dead_gates
 from isingc.passes.merge_constraints import merge_constraints
 from isingc.passes.share_slack import share_slack
 from isingc.passes.simplify_constraints import simplify_constraints
+from isingc.passes.split_big_m import split_big_m
 from isingc.passes.split_sums import split_sums
 from isingc.passes.split_zero_products import split_zero_products
 from isingc.passes.state_machine import as_machine
 from isingc.penalties.cost import estimated_qubits
 from isingc.penalties.selection import choose_gadgets
+from isingc.penalties.swamping import check_objective
 from isingc.penalties.unweighted import UnweightedModel
 from isingc.penalties.weighted import WeightedModel, choose_weights, with_firm_pins
 from isingc.presolve import presolve
@@ -37,14 +42,20 @@ GOALS = ("qubits", "sampling")
 PASSES: tuple[Callable[[Circuit], Circuit], ...] = (
     split_zero_products,
     merge_constraints,
+    split_big_m,
     simplify_constraints,
-    split_sums,
     drop_dead_gates,
     share_slack,
+    chain_running_sums,
+    split_sums,
+    add_carries,
 )
 
 _SEARCH_WORK = 400_000  # some hundreds of small linear programs, or about a second
 _MOST_EDGES = 20_000  # of a state machine; an annealer no longer finds whole paths in a larger one
+# Each step divides the biases by about 64. If the last does not fit float64, the objective is at fault.
+_COEFFICIENT_LIMITS = (2**18 - 1, 2**15 - 1, 2**12 - 1, 2**9 - 1, 2**6 - 1)
+_STATES_PER_BIT = 4  # a table has about one ancilla for this many of its states, so a larger one cannot win
 # Each candidate costs a whole lowering. Within these bounds, all of them together take well under a second.
 _MOST_ENCODING_TRIALS = 6
 _MOST_TRIED_OPS, _MOST_TRIED_ELEMENTS = 600, 10_000
@@ -55,16 +66,36 @@ def optimise(program: Program, options: Options) -> WeightedModel:
     _check_options(program, options)
     kept = options.weighted if options.presolve else {each.name for each in program.requirements}
     presolved = presolve(program, kept_variables=options.encodings, kept_requirements=kept)
-    candidates = _Candidates(presolved.program, options, presolved.log)
-    model = candidates.for_sampling() if options.goal == "sampling" else candidates.smallest()
+    return _weigh_within_limits(presolved.program, options, presolved.log)
+
+
+def _weigh_within_limits(program: Program, options: Options, log: Log) -> WeightedModel:
+    """With plain squared rows if their biases fit; otherwise with carries, in ever narrower columns."""
+    candidates = _Candidates(program, options, log)
+    model = candidates.best()
     try:
         return _weigh(model)
-    except PrecisionError:
-        # A state machine squares no sum, so its biases are no larger than the objective's.
-        machine = candidates.machine(model.circuit, _MOST_EDGES)
-        if machine is None:
-            raise
-        return _weigh(machine)
+    except PrecisionError as error:
+        refusal = error
+    fitting = []
+    with suppress(PrecisionError):  # a state machine squares no sum, so its biases are no larger than the objective's
+        if machine := candidates.machine(model.circuit, _MOST_EDGES):
+            fitting.append(_weigh(machine))
+    if not fitting:
+        check_objective(model)  # no carry can help with that
+    for limit in _COEFFICIENT_LIMITS:
+        if limit < widest_row(model.circuit):
+            try:
+                model = _Candidates(program, replace(options, max_coefficient=limit), log).best()
+                fitting.append(_weigh(model))
+                break
+            except PrecisionError as error:
+                refusal = error
+            except LimitError:
+                break
+    if not fitting:
+        raise refusal
+    return min(fitting, key=lambda weighted: estimated_qubits(weighted.unweighted))
 
 
 def build_circuit(program: Program, context: Context) -> Circuit:
@@ -106,6 +137,9 @@ class _Candidates:
         machine = as_machine(circuit, most_edges) if self.allows_machine and not circuit.walk else None
         return machine and _add_gadgets(machine)
 
+    def best(self) -> UnweightedModel:
+        return self.for_sampling() if self.usual.goal == "sampling" else self.smallest()
+
     def for_sampling(self) -> UnweightedModel:
         """Annealing stalls on gates that feed gates or the objective; one layer of gates alone anneals well."""
         if not self.allows_machine:
@@ -124,6 +158,14 @@ class _Candidates:
             # Each sum was judged alone, but sums over the same bits share their couplers if all stay whole.
             with suppress(LimitError, PrecisionError):
                 best = min(self.gates(replace(options, splits_sums=False)), best, key=estimated_qubits)
+        if (
+            options.tables
+            and best.circuit.gates
+            and TablePlan(self.program).choose_all(_STATES_PER_BIT * len(best.bits))
+        ):
+            with suppress(LimitError, PrecisionError):
+                tables = replace(options, tabulates_all=True, encodings=table_encodings(self.program) | self.settled)
+                best = min(best, self.gates(tables), key=estimated_qubits)
         machine = self.machine(best.circuit, len(best.bits)) if best.circuit.gates else None
         return min(best, machine, key=estimated_qubits) if machine else best
 

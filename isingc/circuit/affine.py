@@ -1,6 +1,7 @@
 """Batches of affine forms over bits: sparse rows of exact numbers, or of floats."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -162,6 +163,11 @@ class Affine:
         indptr = np.array([0, run.stop - run.start])
         return Affine(indptr, self.cols[run], self.coef[run], self.const[number : number + 1])
 
+    def with_rows(self, rows: Array, others: "Affine") -> "Affine":
+        """With others in place of these rising rows."""
+        kept = np.setdiff1d(np.arange(len(self)), rows, assume_unique=True)
+        return Affine.assembled([(rows, others), (kept, self[kept])])
+
     def only(self, kept: Array) -> "Affine":
         """With the terms that a mask keeps, and no constants."""
         zeros = Numbers(np.zeros(len(self), np.int64))
@@ -246,6 +252,16 @@ class Affine:
         ends = both.summed(lambda data: reduce_runs(np.add, data, self.indptr), len(self.cols)) + self.const[:, None]
         return ends.data[:, 0], ends.data[:, 1]
 
+    def widths(self, lo: Array, hi: Array) -> Array:
+        """For whole-number forms: the largest coefficient, constant or slack in a row that holds each within lo..hi."""
+        ends = (Numbers(end) - self.const for end in (lo, hi))
+        parts = [
+            reduce_runs(np.maximum, np.abs(self.coef.data), self.indptr),
+            hi - lo,
+            *(abs(end.data) for end in ends),
+        ]
+        return np.asarray(np.max(parts, axis=0))
+
     def divided(self, factors: Array) -> "Affine":
         """The numerators over one factor per row, which divides its coefficients. Constants round down."""
         coef = Numbers(self.coef.data // np.repeat(factors, self.lengths)).narrowed()
@@ -256,7 +272,10 @@ class Affine:
         return reduce_runs(np.gcd, np.abs(self.coef.data), self.indptr)
 
     def keys(self) -> list[bytes]:
-        """Equal for rows whose terms are equal. For int64 coefficients."""
+        """Equal for rows whose terms are equal."""
+        if self.coef.data.dtype == object:
+            terms = list(zip(self.cols.tolist(), self.coef.data.tolist(), strict=True))
+            return [repr(terms[start:stop]).encode() for start, stop in pairwise(self.indptr.tolist())]
         packed = np.stack([self.cols, self.coef.data], -1).tobytes()
         stops = (16 * self.indptr).tolist()
-        return [packed[start:stop] for start, stop in zip(stops, stops[1:], strict=False)]  # noqa: RUF007
+        return [packed[start:stop] for start, stop in pairwise(stops)]

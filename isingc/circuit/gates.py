@@ -1,7 +1,7 @@
 """Gates and constraints, in batches. A gate says how some bits follow from earlier ones, and nothing of penalties."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -48,8 +48,22 @@ class Batch:
 
     def arrays(self) -> dict[str, Array]:
         """The fields that have a row for each item."""
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        parts = {each.name: getattr(self, each.name) for each in fields(self)}
         return {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+
+    def ranges(self) -> tuple[Array, Array]:
+        """For each form, the least and the greatest value that the item must allow for."""
+        return self.inputs.extremes()
+
+    def in_int64(self) -> Self:
+        """For a batch whose numbers are known to fit."""
+        forms = self.inputs
+        wide: dict[str, Any] = {
+            name: part.astype(np.int64) for name, part in self.arrays().items() if part.dtype == object
+        }
+        if object in (forms.coef.data.dtype, forms.const.data.dtype):
+            wide["inputs"] = Affine(forms.indptr, forms.cols, forms.coef.narrowed(), forms.const.narrowed())
+        return replace(self, **wide) if wide else self
 
     def take(self, items: Array) -> Self:
         if len(items) == len(self):
@@ -97,6 +111,9 @@ class Staircase(Gate):
     def compute(self, values: Array) -> Array:
         return np.asarray(values >= self.cuts[..., None])
 
+    def ranges(self) -> tuple[Array, Array]:
+        return self.least[:, 0], self.most[:, -1]
+
     @staticmethod
     def between(forms: Affine, loc: Location | None, bits: Array, cuts: Array, lo: Array, hi: Array) -> "Staircase":
         return Staircase(forms, loc, bits, cuts, np.column_stack([lo, cuts]), np.column_stack([cuts - 1, hi]))
@@ -123,7 +140,26 @@ class Digits(Gate):
 
     def holds(self, values: Array) -> Array:
         """Whether the digits can spell the result. A cap on a sum may be enforced by nothing else."""
-        return np.asarray(values // self.divisor[:, None] <= self.weights.sum(axis=1, keepdims=True))
+        quotients, remainders = np.divmod(values, self.divisor[:, None])
+        return np.asarray(
+            (quotients <= self.weights.sum(axis=1)[:, None]) & (remainders <= self.most_remainder[:, None])
+        )
+
+    @property
+    def most_remainder(self) -> Array:
+        return self.divisor - 1
+
+    def ranges(self) -> tuple[Array, Array]:
+        return self.lo, self.weights.sum(axis=1) * self.divisor + self.most_remainder
+
+
+@dataclass(frozen=True, eq=False)
+class Carry(Digits):
+    """One column of a wide equality: feasible states leave no remainder, and only this gate enforces that."""
+
+    @property
+    def most_remainder(self) -> Array:
+        return 0 * self.divisor
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,3 +192,24 @@ class Constraint(Batch):
 
     def holds(self, values: Array) -> Array:
         return np.asarray(((self.lo[:, None] <= values) & (values <= self.hi[:, None])) != self.excludes)
+
+    def ranges(self) -> tuple[Array, Array]:
+        return (self.least, self.most) if self.excludes else (self.lo, self.hi)
+
+    def pins_bits(self) -> Array:
+        """Whether each holds only at one very end of its form, and so fixes every bit."""
+        lowest, highest = self.inputs.extremes()
+        return np.asarray(((self.hi == lowest) | (self.lo == highest)) & (not self.excludes))
+
+
+@dataclass(frozen=True, eq=False)
+class Relation(Constraint):
+    """Any condition on two groups. The form numbers their pairs of levels, and `allowed` has a column for each.
+
+    No range describes it, so `excludes` is set, and the excluded range is the first pair that is not allowed.
+    """
+
+    allowed: Array = field(kw_only=True)
+
+    def holds(self, values: Array) -> Array:
+        return np.take_along_axis(self.allowed, values.astype(np.int64).clip(0, self.allowed.shape[1] - 1), axis=1)

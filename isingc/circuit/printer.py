@@ -8,7 +8,7 @@ import numpy as np
 
 from isingc.circuit.affine import Affine
 from isingc.circuit.circuit import Circuit
-from isingc.circuit.gates import Conjunction, Constraint, Digits, Gate, Maximum, Staircase
+from isingc.circuit.gates import Conjunction, Constraint, Digits, Gate, Maximum, Relation, Staircase
 from isingc.errors import Location
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.program import element_names
@@ -17,7 +17,7 @@ _LONGEST_FRACTION = 10**6  # a larger denominator is easier to read as a decimal
 
 
 def format_circuit(circuit: Circuit) -> str:
-    names = [label for each in circuit.encoded for label in each.labels()]
+    names = [label for each in circuit.encoded for label in each.labels(circuit.program)]
     lines = [f"{kind} {' '.join(labels)}" for kind, labels in _declarations(circuit, names)]
     names += [""] * (circuit.pool.count - len(names))
     ancillas = [circuit.walk.bits] if circuit.walk else [gate.bits.ravel() for gate in circuit.gates]
@@ -64,13 +64,15 @@ def _definition(gate: Gate, item: int, inputs: str) -> str:
             return f"and({inputs.replace(' +', ',')})"
         case Digits():
             value = inputs if gate.divisor[item] == 1 else f"({inputs}) // {gate.divisor[item]}"
-            return f"digits({value}; weights {_listed(gate.weights[item])})"
+            return f"{type(gate).__name__.lower()}({value}; weights {_listed(gate.weights[item])})"
         case Maximum():
             return f"argmax and max({inputs}; weights {_listed(gate.weights[item])})"
     return f"{type(gate).__name__.lower()}({inputs})"
 
 
 def _condition(constraint: Constraint, item: int, form: str) -> str:
+    if isinstance(constraint, Relation):
+        return f"{form} not in {{{_listed(np.flatnonzero(~constraint.allowed[item]))}}}"
     lo, hi = constraint.lo[item], constraint.hi[item]
     if lo == hi:
         return f"{form} {'!=' if constraint.excludes else '=='} {lo}"

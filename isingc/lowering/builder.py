@@ -1,5 +1,8 @@
 """A circuit under construction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from isingc.circuit.affine import Affine
@@ -9,7 +12,7 @@ from isingc.circuit.gates import Constraint, Digits, Gate
 from isingc.circuit.reach import Reach, States
 from isingc.context import Context
 from isingc.errors import Location
-from isingc.ir.numbers import Array
+from isingc.ir.numbers import Array, Numbers
 
 MAX_FORM_PEAK = 2**40  # past this, a gate's form has no chance in float64, and sums of such could overflow int64
 WIDE_PEAK = 2**20  # past this, its square is at risk, so smaller weights are sought at any price
@@ -17,7 +20,7 @@ _RECORDED_INPUT_TERMS = 4096  # a batch that reads more hardly ever has few enou
 
 
 class TooWideError(Exception):
-    """A form needs more digits than a gate can hold. The lowering then tries a table."""
+    """A form needs more digits than a gate can hold. The lowering then tries a table, and after that carries."""
 
 
 class Builder:
@@ -36,6 +39,7 @@ class Builder:
         self.conjunctions: dict[int, int] = {}  # the bit for each pair of bits
         self.thresholds: dict[tuple[bytes, int], int] = {}  # the bit for each form and cut
         self.counts: dict[bytes, Affine] = {}  # the binary number for each plain sum of bits
+        self.accepts_wide = False
         self.loc: Location | None = None  # of the op that is being lowered
 
     @staticmethod
@@ -62,15 +66,34 @@ class Builder:
         if states is not None:
             self.reach.record_gate(states, gate)
 
+    @contextmanager
+    def accepting_wide(self) -> Iterator[None]:
+        """Where no table can serve, forms of any width may become gates: they get carries."""
+        self.accepts_wide = True
+        try:
+            yield
+        finally:
+            self.accepts_wide = False
+
+    def admit(self, forms: Affine) -> Affine:
+        """As `narrow_enough`, unless wide forms are accepted: those come back in Python integers."""
+        if not (self.accepts_wide and is_too_wide(forms)):
+            return narrow_enough(forms)
+        coef, const = (Numbers(part.data.astype(object)) for part in (forms.coef, forms.const))
+        return Affine(forms.indptr, forms.cols, coef, const)
+
     def states_of(self, forms: Affine) -> States | None:
         """What the forms' bits can reach, if that is cheap to list."""
         is_cheap = len(forms.cols) <= _RECORDED_INPUT_TERMS and self.budget.spend("enumeration")
         return self.reach.states(forms.cols) if is_cheap else None
 
 
+def is_too_wide(forms: Affine) -> bool:
+    return max(int(np.abs(part.data).max(initial=0)) for part in (forms.coef, forms.const)) > MAX_FORM_PEAK
+
+
 def narrow_enough(forms: Affine) -> Affine:
     """The forms in int64, or TooWideError."""
-    coef, const = forms.coef.narrowed(), forms.const.narrowed()
-    if max(int(np.abs(part.data).max(initial=0)) for part in (coef, const)) > MAX_FORM_PEAK:
+    if is_too_wide(forms):
         raise TooWideError
-    return Affine(forms.indptr, forms.cols, coef, const)
+    return Affine(forms.indptr, forms.cols, forms.coef.narrowed(), forms.const.narrowed())

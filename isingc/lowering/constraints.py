@@ -1,19 +1,28 @@
 """Requirements, as ranges for whole-number forms. No comparison that must hold gets a bit."""
 
+import operator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from isingc.circuit.affine import Affine, reduce_runs
-from isingc.circuit.gates import Constraint
+from isingc.circuit.bits import Bits
+from isingc.circuit.gates import Constraint, Relation
 from isingc.errors import InfeasibleError
 from isingc.ir.demands import Demand
-from isingc.ir.numbers import Numbers
+from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import flat_bounds
+from isingc.ir.ops import RELATIONS
 from isingc.ir.program import Program
 from isingc.lowering.builder import Builder
+from isingc.lowering.deep_tables import as_polynomials
 from isingc.lowering.staircases import normalised
+from isingc.lowering.tables import Table
+
+_COMPARISONS = RELATIONS | {"<=": operator.le, "<": operator.lt}
 
 
 def never(program: Program, requirement: int, element: int, why: str) -> InfeasibleError:
@@ -30,7 +39,12 @@ def constrain(builder: Builder, program: Program, demand: Demand, lowered: Affin
     forms = lowered[demand.rows.ravel()].summed_by(width, count) - demand.target
     known = flat_bounds(demand.op)[demand.rows]
     limits = known.summed(lambda data: data.sum(axis=1), width) - Numbers(demand.target)
-    zero_and_above = Numbers(np.tile([0, 1], (count, 1)), forms.den)
+    _constrain(builder, program, demand, forms, limits)
+
+
+def _constrain(builder: Builder, program: Program, demand: Demand, forms: Affine, limits: Numbers) -> None:
+    """Each form, which stays within its row of `limits`, must stand in the demand's relation to 0."""
+    zero_and_above = Numbers(np.tile([0, 1], (len(forms), 1)), forms.den)
     unit, cuts, least, most = normalised(builder, forms, zero_and_above, limits)
     relation, zero, above = demand.relation, cuts[:, 0], cuts[:, 1]
     lo = {">=": zero, ">": above, "==": zero}.get(relation, least)
@@ -56,6 +70,47 @@ def constrain(builder: Builder, program: Program, demand: Demand, lowered: Affin
     if len(binding):
         builder.constraints.append(_with_first_term_positive(replace(whole, lo=lo, hi=hi).take(binding)))
         _note_budgets(builder, builder.constraints[-1])
+
+
+def constrain_by_tables(builder: Builder, program: Program, demand: Demand, tables: Iterable[Table]) -> None:
+    """Given the values of a demand's rows. On two groups each becomes a relation; on more, a polynomial that is 1 where
+    it fails, and must be 0."""
+    pool, condition = builder.pool, program.requirements[demand.requirement]
+    relations, polynomials = defaultdict(list), []
+    for rows, states, values in tables:
+        allowed = _COMPARISONS[demand.relation]((values - Numbers(demand.target)).data, 0).astype(bool)
+        for row in rows[~allowed.any(axis=1)]:
+            raise never(program, demand.requirement, demand.elements[row], "no values of its variables will do")
+        can_fail, groups = np.flatnonzero(~allowed.all(axis=1)), pool.groups_of(states.bits)
+        if len(groups) == 2:
+            shape = (*pool.width[groups].tolist(), *pool.is_one_hot[groups].tolist())
+            relations[shape] += [
+                (row, states.bits, own) for row, own in zip(rows[can_fail], allowed[can_fail], strict=True)
+            ]
+        elif len(can_fail):
+            polynomials.append(
+                (rows[can_fail], as_polynomials(builder, states, Numbers(~allowed[can_fail] + 0), False))
+            )
+    for batch in filter(None, relations.values()):
+        rows, bits, allowed = map(np.array, zip(*batch, strict=True))
+        forms, first = _pair_numbers(pool, bits), allowed.argmin(axis=1)
+        ends = first, first, 0 * first, 0 * first + allowed.shape[1] - 1
+        named = condition.loc, condition.name, demand.elements[rows], demand.requirement
+        builder.constraints.append(Relation(forms, *named, *ends, excludes=True, allowed=allowed))
+    if polynomials:
+        rows = np.concatenate([rows for rows, _ in polynomials])
+        failures = Affine.concatenate([forms for _, forms in polynomials])
+        limits = Numbers(np.tile([0, 1], (len(rows), 1)))
+        _constrain(builder, program, demand._replace(relation="==", elements=demand.elements[rows]), failures, limits)
+
+
+def _pair_numbers(pool: Bits, bits: Array) -> Affine:
+    """For each row of the bits of two groups, the number of their state on the grid."""
+    groups = pool.groups_of(bits[0])
+    major, minor = (
+        np.arange(pool.width[g]) if pool.is_one_hot[g] else np.ones(pool.width[g], np.int64) for g in groups
+    )
+    return Affine.weighted(bits, np.concatenate([major * pool.levels(groups)[1], minor]))
 
 
 def _with_first_term_positive(constraint: Constraint) -> Constraint:

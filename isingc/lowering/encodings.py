@@ -31,10 +31,23 @@ def usual_encodings(program: Program) -> dict[str, str]:
         elif op in picks and is_linear(op) and sum(not operand.is_constant for operand in op.operands) == 1:
             picks.update(() if isinstance(op, ops.Sum | ops.MatMul) else op.operands)
     return {
-        variable.name: "domain-wall" if variable.count <= _MOST_WALL_LEVELS else "one-hot"
+        variable.name: _unary_encoding(variable.count)
         for variable in program.variables
         if 2 < variable.count <= _MOST_UNARY_LEVELS and (variable.kind == "choice" or variable in picks)
     }
+
+
+def table_encodings(program: Program) -> dict[str, str]:
+    """For a model of tables: a bit for each value, so that a polynomial has no more terms than its table has rows."""
+    return {
+        variable.name: _unary_encoding(variable.count)
+        for variable in program.variables
+        if 2 < variable.count <= _MOST_UNARY_LEVELS
+    }
+
+
+def _unary_encoding(count: int) -> str:
+    return "domain-wall" if count <= _MOST_WALL_LEVELS else "one-hot"
 
 
 def other_encodings(program: Program, usual: Mapping[str, str], given: Container[str]) -> list[tuple[str, str]]:

@@ -8,7 +8,8 @@ from isingc.highs import is_whole, minimise
 from isingc.ir.numbers import Array
 
 _WEIGHT_PRICE = 0.35  # against one unit of span: a term costs couplers, and each doubling of the span a slack bit
-_MAX_EXPRESSED_TERMS = 4
+_MAX_EXPRESSED_TERMS = 4  # every reader pays for each term, so a longer sum costs more than the bit that it saves
+_MOST_WHOLE_CELLS = 2_048  # of an integer program that is solved in a few milliseconds
 
 
 def level_ranges(values: Array, levels: Array) -> tuple[Array, Array]:
@@ -60,12 +61,12 @@ def _separating(
     if is_whole(relaxed[: 2 * width]):
         return checked(relaxed)
     # Doubling usually makes the relaxation whole. The integer program can do better, but only small ones are cheap.
-    found = minimise(*program, whole=True) if count * width <= 2048 else None
+    found = minimise(*program, whole=True) if count * width <= _MOST_WHOLE_CELLS else None
     tries = [*([] if found is None else [found]), *(relaxed * factor for factor in np.arange(1, 2 * width + 2, 0.25))]
     return next((weights for weights in map(checked, tries) if weights is not None), None)
 
 
-def expressed(states: Array, target: Array) -> tuple[Array, int] | None:
+def express(states: Array, target: Array) -> tuple[Array, int] | None:
     """A few whole weights and a constant that give `target` from the rows of `states`, if there are such."""
     basis = np.vstack([states, np.ones(states.shape[1])]).T
     if np.abs(basis @ np.linalg.lstsq(basis, target, rcond=None)[0] - target).max() > 1e-6:

@@ -1,6 +1,8 @@
 """From the array IR to a circuit: each op becomes one affine form per element."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -12,8 +14,9 @@ from isingc.circuit.encodings import Encoded, level_forms
 from isingc.circuit.linear import apply_linear, is_linear, matrix_terms
 from isingc.circuit.reach import Reach
 from isingc.context import Context
+from isingc.errors import PrecisionError
 from isingc.ir import ops
-from isingc.ir.demands import demands, is_boolean
+from isingc.ir.demands import Demand, demands, is_boolean
 from isingc.ir.numbers import Numbers
 from isingc.ir.op import (
     Op,
@@ -29,13 +32,14 @@ from isingc.ir.op import (
 from isingc.ir.program import Program
 from isingc.lowering import rounding
 from isingc.lowering.builder import Builder, TooWideError
-from isingc.lowering.constraints import constrain
+from isingc.lowering.constraints import constrain, constrain_by_tables
+from isingc.lowering.deep_tables import MOST_ASSIGNMENTS, TablePlan, list_tables, tabulate_deeply
 from isingc.lowering.lookups import indicators, look_up
 from isingc.lowering.products import factors_of, multiply
 from isingc.lowering.staircases import step_function
-from isingc.lowering.tables import frontier, tabulate
+from isingc.lowering.tables import Region, TooManyStatesError, tabulate
 
-_MANY_USES = 16
+_MANY_USES = 16  # sums that read a product; from here, the terms that its number saves outweigh its bits
 
 # For each relation to zero: which of the cuts (zero, just above zero) it needs, and its value at each level.
 _RELATIONS = {">=": ([0], [0, 1]), ">": ([1], [0, 1]), "==": ([0, 1], [0, 1, 0]), "!=": ([0, 1], [1, 0, 1])}
@@ -44,15 +48,11 @@ _RELATIONS = {">=": ([0], [0, 1]), ">": ([1], [0, 1]), "==": ([0, 1], [0, 1, 0])
 def lower(program: Program, context: Context) -> Circuit:
     """Afterwards every value is an affine form of bits, and every requirement a range for some forms."""
     lowering = Lowering(program, context)
-    builder, wanted = lowering.builder, demands(program)
+    builder = lowering.builder
     # Linear requirements go first, since they can narrow everything else.
-    nonlinear: set[Op] = set()
-    for op in program.ops:
-        if not op.is_constant and (not is_linear(op) or not nonlinear.isdisjoint(op.operands)):
-            nonlinear.add(op)
-    for demand in sorted(wanted, key=lambda demand: demand.op in nonlinear):
+    for demand in sorted(demands(program), key=lambda demand: demand.op in lowering.plan.nonlinear):
         with blamed_on(program.requirements[demand.requirement].loc):
-            constrain(builder, program, demand, lowering.forms(demand.op))
+            lowering.require(demand)
     objective = lowering.forms(program.objective) if program.objective else Affine.constants(np.array([0]))
     outputs = {name: lowering.forms(op) for name, op in program.outputs.items()}
 
@@ -98,6 +98,25 @@ class Lowering:
         self.levels = level_forms(program, self.encoded)
         lows, steps = program.grids
         self._values = self.levels * steps + lows
+        self.plan = TablePlan(program, self.encoded)
+        if options.tabulates_all:
+            self.plan.choose_all(MOST_ASSIGNMENTS)
+
+    def require(self, demand: Demand) -> None:
+        """A demand on a table is itself a table, of the states that it allows: its values need no forms."""
+        plan, op = self.plan, demand.op
+        is_on_pairs = self.builder.options.tables and plan.is_on_pairs(op, through=[op])
+        if not is_on_pairs and op not in plan.chosen:
+            self.forms(op)  # which may find that it is too wide for gates
+        if is_on_pairs or op in plan.chosen:
+            total = plan.sum_of(demand)
+            if plan.is_on_pairs(total, through=[op]) if is_on_pairs else plan.has_few_assignments(total):
+                self.builder.loc = op.loc
+                constrain_by_tables(
+                    self.builder, self.program, demand, list_tables(self.builder, plan.region(total), self.forms)
+                )
+                return
+        constrain(self.builder, self.program, demand, self.forms(op))
 
     def _of_variables(self, variables: Sequence[Op]) -> Affine:
         """Their elements, end to end."""
@@ -105,18 +124,28 @@ class Lowering:
         return self._values[runs(np.array(starts), np.array([variable.size for variable in variables]))].reduced()
 
     def forms(self, root: Op) -> Affine:
-        def needs(op: Op) -> Iterable[Op]:
-            return [x for x in (frontier(op) if _is_tabulated(op) else op.operands) if not self._is_ready(x)]
-
-        for op in [] if self._is_ready(root) else schedule([root], needs):
-            self.builder.loc = op.loc
-            with blamed_on(op.loc), np.errstate(over="ignore", invalid="ignore"):
-                forms = self._forms[op] = self._lowered(op, op not in self._needs_bits)
-                check_finite(op, forms.coef)
-                check_finite(op, forms.const)
+        while not self._is_ready(root):
+            for op in schedule([root], self._needs):
+                self.builder.loc = op.loc
+                with blamed_on(op.loc), np.errstate(over="ignore", invalid="ignore"):
+                    forms = self._lowered(op, op not in self._needs_bits)
+                    if forms is None:  # the plan has changed, and with it what the root needs
+                        break
+                    check_finite(op, forms.coef)
+                    check_finite(op, forms.const)
+                self._forms[op] = forms
         if isinstance(root, ops.Variable) and root not in self._forms:
             self._forms[root] = self._of_variables([root])
         return Affine.constants(self._value(root)) if root.is_constant else self._forms[root]
+
+    def _needs(self, op: Op) -> Iterable[Op]:
+        if self.builder.options.tables and op not in self._needs_bits and not is_linear(op):
+            self.plan.choose_if_on_pairs(op)
+        if op in self.plan.chosen:
+            inputs: Sequence[Op] = self.plan.region(op).frontier
+        else:
+            inputs = Region(op).frontier if _is_tabulated(op) else op.operands
+        return [x for x in inputs if not self._is_ready(x)]
 
     def _is_ready(self, op: Op) -> bool:
         return op.is_constant or op in self._forms or isinstance(op, ops.Variable)
@@ -128,15 +157,31 @@ class Lowering:
         forms = self.forms(operand)
         return forms if operand.size == op.size else forms[spread(operand.shape, op.shape)]
 
-    def _lowered(self, op: Op, in_objective: bool) -> Affine:
+    def _lowered(self, op: Op, in_objective: bool) -> Affine | None:
+        """By gates if their numbers fit. If not: by a table over the variables (then None, since the ops above may
+        join that table), by one over the op's own inputs, or by gates with carries."""
+        builder = self.builder
         if not op.size:
             return Affine.constants(np.zeros(0, np.int64))
+        if op in self.plan.chosen:
+            return tabulate_deeply(builder, self.plan.region(op), self.forms, in_objective)
+        lower_op = partial(tabulate, builder, op, self.forms) if _is_tabulated(op) else partial(self._by_gates, op)
+        with suppress(TooWideError, TooManyStatesError):
+            return lower_op(in_objective)
+        if self.plan.choose_from(op):
+            return None
         if not _is_tabulated(op):
-            try:
-                return self._by_gates(op, in_objective)
-            except TooWideError:
-                pass
-        return tabulate(self.builder, op, self.forms, in_objective)
+            with suppress(TooWideError, TooManyStatesError):
+                return tabulate(builder, op, self.forms, in_objective, MOST_ASSIGNMENTS)
+        try:
+            with builder.accepting_wide():
+                return lower_op(in_objective)
+        except TooManyStatesError:
+            raise PrecisionError(
+                "this uses an unrounded function of too many values to tabulate",
+                hint="approximate the function with `step=`, as in `log_softmax(y, step=0.25)` or "
+                "`network(path, step=0.25)`; or round it, with `levels=` or `quantize(f(x), step)`",
+            ) from None
 
     def _by_gates(self, op: Op, in_objective: bool) -> Affine:
         builder, x = self.builder, op.operands[0]
@@ -192,7 +237,7 @@ class Lowering:
     def _reused(self, op: Op, uses: int, in_objective: bool) -> Affine:
         if in_objective or uses < _MANY_USES or not op.size or op not in self.program.exact:
             return self.forms(op)
-        return rounding.condensed(self.builder, self.forms(op), flat_bounds(op))
+        return rounding.condense(self.builder, self.forms(op), flat_bounds(op))
 
     def _differences(self, pairs: Op) -> tuple[Affine, Numbers]:
         """The second of each pair less the first, with its bounds."""

@@ -49,7 +49,7 @@ def items(forms: Affine, rows: Array, count: int) -> Affine:
     return forms if len(rows) == count else forms[item_rows(rows, arity)]
 
 
-def directly(
+def apply_on_few_groups(
     builder: Builder, forms: Affine, count: int, function: Function, in_objective: bool
 ) -> tuple[Parts, Array]:
     """Applies a function wherever its table needs at most one ancilla. Also returns the rows that are left.

@@ -6,7 +6,7 @@ from isingc.circuit.affine import Affine, runs
 from isingc.circuit.gates import Conjunction
 from isingc.ir.numbers import Array, Numbers
 from isingc.lowering.builder import Builder
-from isingc.lowering.sums import compressed
+from isingc.lowering.sums import compress
 
 
 def conjunctions(builder: Builder, a: Array, b: Array) -> Array:
@@ -38,7 +38,7 @@ def multiply(builder: Builder, left: Affine, right: Affine, owners: Array, count
     if not len(both):
         return rest
     if not in_objective:
-        return rest + _expanded(builder, compressed(builder, left), compressed(builder, right), owners, count)
+        return rest + _expanded(builder, compress(builder, left), compress(builder, right), owners, count)
     builder.factors.append((left, right))
     builder.product_count += len(both)
     cols = np.arange(-builder.product_count, len(both) - builder.product_count)

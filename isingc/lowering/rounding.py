@@ -5,10 +5,13 @@ import numpy as np
 from isingc.circuit.affine import Affine, alike, reduce_runs
 from isingc.circuit.gates import Maximum, binary_weights
 from isingc.ir.numbers import Array, Numbers
-from isingc.lowering.builder import WIDE_PEAK, Builder, narrow_enough
-from isingc.lowering.polynomials import directly, items
+from isingc.lowering.builder import WIDE_PEAK, Builder
+from isingc.lowering.carries import are_wide, as_number
+from isingc.lowering.digits import bit_lengths, spell
+from isingc.lowering.polynomials import apply_on_few_groups, items
 from isingc.lowering.staircases import normalised, walls
-from isingc.lowering.sums import bit_lengths, digits
+from isingc.lowering.unary_maximum import unary_maximum
+from isingc.lowering.wide import divide_wide, maximum_wide, rectify_wide
 
 _MOST_STEPS = 2  # up to here a wall has no more bits than a binary number
 
@@ -17,14 +20,20 @@ def _range(builder: Builder, forms: Affine, limits: Numbers, unit: Numbers) -> t
     """Bounds of whole-number forms. `limits` are those of the same values before they were divided by `unit`."""
     lo, hi = builder.pool.bounds(forms)
     known = (limits * Numbers(unit.den)).floor().data // unit.data[:, None]
-    return np.clip(known[:, 0], lo, hi).astype(np.int64), np.clip(known[:, -1], lo, hi).astype(np.int64)
+    whole = forms.coef.data.dtype
+    return np.clip(known[:, 0], lo, hi).astype(whole), np.clip(known[:, -1], lo, hi).astype(whole)
 
 
 def _counted(builder: Builder, kind: str, forms: Affine, divisor: Array, lo: Array, hi: Array) -> Affine:
     """`max(form // divisor, 0)`, for forms in lo..hi."""
     tops = np.maximum(hi // divisor, 0)
-    few, many = np.flatnonzero(tops <= _MOST_STEPS), np.flatnonzero(tops > _MOST_STEPS)
-    parts = [(many, digits(builder, kind, forms[many], tops[many], divisor[many], lo[many]))]
+    is_few, is_wide = tops <= _MOST_STEPS, are_wide(builder, forms, np.minimum(lo, 0), hi)
+    few, many, wide = (np.flatnonzero(mask) for mask in (is_few, ~is_few & ~is_wide, ~is_few & is_wide))
+    parts = [(many, spell(builder, kind, forms[many], tops[many], divisor[many], lo[many]))]
+    if len(wide) and kind == "rectifier":
+        parts.append((wide, rectify_wide(builder, forms[wide], lo[wide], hi[wide])))
+    elif len(wide):
+        parts.append((wide, divide_wide(builder, forms[wide], divisor[wide], hi[wide])))
     if len(few):
         cuts, limits = divisor[few, None] * np.arange(1, _MOST_STEPS + 1), np.column_stack([lo, hi])[few]
         reached = walls(builder, normalised(builder, forms[few], Numbers(cuts), Numbers(limits)))
@@ -33,12 +42,12 @@ def _counted(builder: Builder, kind: str, forms: Affine, divisor: Array, lo: Arr
 
 
 def floor(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool) -> Affine:
-    parts, rest = directly(builder, forms, len(forms), lambda _, values: values[:, 0].floor(), in_objective)
+    parts, rest = apply_on_few_groups(builder, forms, len(forms), lambda _, values: values[:, 0].floor(), in_objective)
     if len(rest):
         forms = forms[rest]
         factors = np.gcd(Numbers(forms.common_factors()).sized(forms.den), forms.den)
-        whole = narrow_enough(forms.divided(factors))
-        divisor = narrow_enough(Affine.constants(forms.den // factors)).const.data
+        whole = builder.admit(forms.divided(factors))
+        divisor = builder.admit(Affine.constants(forms.den // factors)).const.data
         lo, hi = _range(builder, whole, limits[rest], Numbers(factors, forms.den))
         # Terms that the divisor divides can pass straight through. Ancillas do so only if the quotient would have as
         # many digits: otherwise a recurrence would carry all its history along.
@@ -53,15 +62,15 @@ def floor(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool) 
     return Affine.assembled(parts)
 
 
-def _in_lowest_terms(forms: Affine, count: int) -> tuple[Affine, Numbers]:
+def _in_lowest_terms(builder: Builder, forms: Affine, count: int) -> tuple[Affine, Numbers]:
     """Whole-number forms, and for each of `count` items the unit that all its forms are counted in."""
     arity = len(forms) // count
     factors = np.gcd(forms.common_factors(), forms.const.data)
     shared = np.maximum(reduce_runs(np.gcd, factors, np.arange(count + 1) * arity), 1)
-    return narrow_enough(forms.divided(np.repeat(shared, arity))), Numbers(shared, forms.den)
+    return builder.admit(forms.divided(np.repeat(shared, arity))), Numbers(shared, forms.den)
 
 
-def condensed(builder: Builder, forms: Affine, limits: Numbers) -> Affine:
+def condense(builder: Builder, forms: Affine, limits: Numbers) -> Affine:
     """The same values, for use in many sums. A product with few values but many conjunctions becomes a number."""
     if not builder.conjunctions:
         return forms
@@ -69,15 +78,14 @@ def condensed(builder: Builder, forms: Affine, limits: Numbers) -> Affine:
     rows = np.flatnonzero(np.bincount(forms.rows, is_product[builder.pool.origin_numbers(forms.cols)], len(forms)) >= 2)
     if not len(rows) or not forms.coef.is_exact or forms.coef.peak > WIDE_PEAK:
         return forms
-    whole, unit = _in_lowest_terms(forms[rows], len(rows))
+    whole, unit = _in_lowest_terms(builder, forms[rows], len(rows))
     lo, hi = _range(builder, whole, limits[rows], unit)
     gains = np.flatnonzero((hi > lo) & (bit_lengths(hi - lo) < whole.lengths))
     if not len(gains):
         return forms
     lo, tops = lo[gains], (hi - lo)[gains]
-    numbers = (digits(builder, "sum", whole[gains] - lo, tops, np.ones_like(lo), 0 * lo) + lo) * unit[gains]
-    others = np.setdiff1d(np.arange(len(forms)), rows[gains])
-    return Affine.assembled([(rows[gains], numbers), (others, forms[others])])
+    builder.note("condensed products", len(gains))
+    return forms.with_rows(rows[gains], (as_number(builder, "sum", whole[gains] - lo, tops) + lo) * unit[gains])
 
 
 def rectify(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool) -> Affine:
@@ -86,9 +94,9 @@ def rectify(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool
     def function(_: Array, values: Numbers) -> Numbers:
         return values[:, 0].moved(lambda data: np.maximum(data, 0))
 
-    parts, rest = directly(builder, forms, len(forms), function, in_objective)
+    parts, rest = apply_on_few_groups(builder, forms, len(forms), function, in_objective)
     if len(rest):
-        whole, unit = _in_lowest_terms(forms[rest], len(rest))
+        whole, unit = _in_lowest_terms(builder, forms[rest], len(rest))
         lo, hi = _range(builder, whole, limits[rest], unit)
         # max(f, 0) = f + max(-f, 0), which is far cheaper if f is hardly ever negative.
         is_flipped = (-lo <= _MOST_STEPS) & (-lo < hi)
@@ -108,13 +116,18 @@ def maximum(
         return Numbers(values.data.argmax(axis=1)) if wants_index else values.moved(lambda data: data.max(axis=1))
 
     arity = len(forms) // count
-    parts, rest = directly(builder, forms, count, function, in_objective)
+    parts, rest = apply_on_few_groups(builder, forms, count, function, in_objective)
     if not len(rest):
         return Affine.assembled(parts)
-    whole, unit = _in_lowest_terms(items(forms, rest, count), len(rest))
+    whole, unit = _in_lowest_terms(builder, items(forms, rest, count), len(rest))
     known = limits.reshape(count, arity, -1)[rest].reshape(len(whole), -1)
     lo, hi = (ends.reshape(-1, arity) for ends in _range(builder, whole, known, unit[np.arange(len(whole)) // arity]))
-    base = lo.max(axis=1)
+    if not wants_index and (result := unary_maximum(builder, whole, lo, hi)):
+        return Affine.assembled([*parts, (rest, result * unit)])
+    lead, base = np.repeat(hi.max(axis=1), arity), lo.max(axis=1)
+    if are_wide(builder, whole, lo.ravel(), lead).any():
+        result = maximum_wide(builder, whole, lo, hi, wants_index)
+        return Affine.assembled([*parts, (rest, result if wants_index else result * unit)])
     whole, lo, tops = whole - np.repeat(base, arity), lo - base[:, None], hi.max(axis=1) - base
     for width, rows in alike(bit_lengths(tops)):
         weights = binary_weights(tops[rows])

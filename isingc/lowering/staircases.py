@@ -1,5 +1,6 @@
 """Comparisons of a form with rising cuts."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,15 @@ from isingc.circuit.gates import Staircase
 from isingc.circuit.reach import States, distinct_columns
 from isingc.ir.numbers import Array, Numbers, aligned
 from isingc.lowering import fitting
-from isingc.lowering.builder import WIDE_PEAK, Builder, narrow_enough
-from isingc.lowering.polynomials import directly
-from isingc.lowering.sums import around_count, split
+from isingc.lowering.builder import WIDE_PEAK, Builder, is_too_wide, narrow_enough
+from isingc.lowering.polynomials import apply_on_few_groups
+from isingc.lowering.sums import around_count
+from isingc.lowering.twins import Twins, copy_forms, find_twins
 
-_MOST_ROWS_ONE_BY_ONE = 64
-_MOST_FITTED_BITS = 28
-_MOST_FITTED_CUTS = 4
-_MOST_FITTED_STATES = 1_024
+_MOST_ROWS_ONE_BY_ONE = 64  # each is compared with all the gates before it, so the time grows with their square
+# Within these bounds a linear program takes some milliseconds.
+_MOST_FITTED_BITS, _MOST_FITTED_CUTS, _MOST_FITTED_STATES = 28, 4, 1_024
+_SOLVER_START = 1_000  # what starting a linear program costs, in cells
 
 
 class Normal(NamedTuple):
@@ -55,7 +57,7 @@ def step_function(
         (reached, marks), _ = aligned(inputs, cuts[rows])
         return Numbers(values[(reached >= marks[..., None]).sum(axis=1)])
 
-    parts, rest = directly(builder, forms, len(forms), function, in_objective)
+    parts, rest = apply_on_few_groups(builder, forms, len(forms), function, in_objective)
     if len(rest):
         some = forms if len(rest) == len(forms) else forms[rest]
         reached = walls(builder, normalised(builder, some, cuts[rest], limits[rest]))
@@ -67,8 +69,10 @@ def step_function(
 def walls(builder: Builder, normal: Normal) -> Affine:
     """For each form and each of its cuts, a form that is 1 if the cut is reached and 0 if not."""
     count = len(normal.forms)
-    if count > _MOST_ROWS_ONE_BY_ONE or not builder.options.table_rows:
+    if not builder.options.tables:
         return _plain_walls(builder, normal)
+    if count > _MOST_ROWS_ONE_BY_ONE:
+        return _many_walls(builder, normal)
     states = builder.states_of(normal.forms)
     if states is not None:
         return _walls_on(builder, normal, states)
@@ -81,24 +85,58 @@ def walls(builder: Builder, normal: Normal) -> Affine:
     return Affine.assembled(parts)
 
 
+def _many_walls(builder: Builder, normal: Normal) -> Affine:
+    """A layer on a few shared bits goes in slices. Otherwise each kind of row is searched once."""
+    (count, width), inputs = normal.cuts.shape, normal.forms.cols
+    is_narrow = np.count_nonzero(np.bincount(inputs)) <= _MOST_FITTED_BITS
+    if is_narrow and builder.reach.states(inputs) is not None and builder.budget.spend("enumeration", count):
+        slices = np.array_split(np.arange(count), -(-count // _MOST_ROWS_ONE_BY_ONE))
+        return Affine.concatenate([walls(builder, normal.take(rows)) for rows in slices])
+    parts, is_left = [], np.ones(count, bool)
+    for twins in find_twins(builder, normal.forms, np.column_stack(normal[1:])):
+        parts.append((item_rows(twins.rows, width), _walls_of_twins(builder, normal, twins)))
+        is_left[twins.rows] = False
+    if not parts:
+        return _plain_walls(builder, normal)
+    rest = np.flatnonzero(is_left)
+    return Affine.assembled([*parts, (item_rows(rest, width), _plain_walls(builder, normal.take(rest)))])
+
+
+def _walls_of_twins(builder: Builder, normal: Normal, twins: Twins) -> Affine:
+    gates_before, own = len(builder.gates), twins.bits[0]
+    forms = _walls_on(builder, normal.take(twins.rows[:1]), twins.states)
+    bits, which = np.unique(twins.bits, axis=0, return_inverse=True)  # rows on the same bits share a gate
+    if len(builder.gates) > gates_before:
+        gate, is_other = builder.gates.pop(), np.arange(len(bits)) != which[0]
+        outputs, steps = np.repeat(gate.bits, len(bits), axis=0), gate.bits.shape[1]
+        outputs[is_other] = builder.new_bits(_kind(steps), len(bits) - 1, steps, "wall")
+        copies = gate.take(np.zeros(len(bits), np.int64))
+        builder.gates.append(replace(copies, inputs=copy_forms(gate.inputs, own, bits), bits=outputs))
+        own, bits = np.append(own, gate.bits), np.hstack([bits, outputs])
+    builder.note("copied searches", len(twins.rows) - 1)
+    return copy_forms(forms, own, bits[which])
+
+
 def _plain_walls(builder: Builder, normal: Normal) -> Affine:
     """Knowing only bounds. Equal comparisons share a bit, and so do opposite ones."""
     is_open = ((normal.cuts > normal.lo[:, None]) & (normal.cuts <= normal.hi[:, None])).any(axis=1)
     if is_open.sum() > 2 and builder.options.splits_sums:
-        normal = normal._replace(forms=around_count(builder, narrow_enough(normal.forms)))
-    forms, cuts, lo, hi = _halved(normal) if is_open.any() else normal
+        normal = normal._replace(forms=around_count(builder, builder.admit(normal.forms)))
+    forms, cuts, lo, hi = _halved(builder, normal) if is_open.any() else normal
     count, width = cuts.shape
     is_open = (cuts > lo[:, None]) & (cuts <= hi[:, None])
     const, bits = (cuts <= lo[:, None]) + 0, np.zeros(cuts.shape, np.int64)
     active = np.flatnonzero(is_open.any(axis=1))
+    builder.note("decided comparisons", count - len(active))
     if not len(active):
         return Affine.constants(const)
     # With its first coefficient positive: -f >= c exactly when not f >= 1 - c.
-    forms = narrow_enough(forms[active])
+    forms = builder.admit(forms[active])
+    whole = forms.coef.data.dtype  # int64, or Python integers for a wide form
     signs = np.ones(count, np.int64)
     signs[active] = sign = np.sign(forms.coef.data[forms.indptr[:-1]])
-    forms, lo, hi = forms * sign, *np.sort(np.array([lo[active], hi[active]], np.int64) * sign, axis=0)
-    marks = np.where(sign[:, None] > 0, cuts[active], 1 - cuts[active]).astype(np.int64)
+    forms, lo, hi = forms * sign, *np.sort(np.array([lo[active], hi[active]], whole) * sign, axis=0)
+    marks = np.where(sign[:, None] > 0, cuts[active], 1 - cuts[active]).astype(whole)
 
     known, keys = builder.thresholds, forms.keys()
     wanted = [
@@ -108,9 +146,10 @@ def _plain_walls(builder: Builder, normal: Normal) -> Affine:
     for key, row_cuts in zip(keys, wanted, strict=True):
         fresh.append(sorted(cut for cut in row_cuts if (key, cut) not in known))
         known.update(((key, cut), -1) for cut in fresh[-1])
+    builder.note("shared comparisons", sum(map(len, wanted)) - sum(map(len, fresh)))
     for number, rows in alike(np.array([len(row_cuts) for row_cuts in fresh])):
         if number:
-            inputs, new_cuts = split(builder, forms[rows]), np.array([fresh[row] for row in rows.tolist()])
+            inputs, new_cuts = forms[rows], np.array([fresh[row] for row in rows.tolist()], whole)
             made = builder.new_bits(_kind(number), len(rows), number, "wall")
             builder.add(Staircase.between(inputs, builder.loc, made, new_cuts, lo[rows], hi[rows]))
             for row, row_bits in zip(rows.tolist(), made.tolist(), strict=True):
@@ -120,15 +159,16 @@ def _plain_walls(builder: Builder, normal: Normal) -> Affine:
     return Affine.weighted(bits.reshape(count * width, 1), weights.reshape(-1, 1)) + (const + (weights < 0)).ravel()
 
 
-def _halved(normal: Normal) -> Normal:
+def _halved(builder: Builder, normal: Normal) -> Normal:
     """With one cut c and one odd coefficient, `(form - c) // 2` is affine too: the same sign, on half the span."""
     forms, cuts, lo, hi = normal
-    if cuts.shape[1] > 1:
+    if cuts.shape[1] > 1 or is_too_wide(forms):
         return normal
     forms, cut = narrow_enough(forms), cuts[:, 0].astype(np.int64)
     is_halved = (reduce_runs(np.add, forms.coef.data & 1, forms.indptr) == 1) & (forms.lengths > 1)
     if not is_halved.any():
         return normal
+    builder.note("halved sums", np.count_nonzero(is_halved))
     shift, parity = is_halved + 0, cut & is_halved
     # Less the constant (-c) // 2. An odd coefficient rounds up if c is odd, and down if not.
     coef = (forms.coef.data + parity[forms.rows]) >> shift[forms.rows]
@@ -167,14 +207,15 @@ def _levels_on(
 ) -> tuple[Affine, States]:
     """Forms for `levels > 0`, `levels > 1` and so on, in the states that are `met`."""
     seen, targets = states.values[:, met], levels > np.arange(levels.max())[:, None]
-    found = [_among(builder, states.bits, seen, target, len(targets)) for target in targets]
+    found = [_from_existing_bits(builder, states.bits, seen, target, len(targets)) for target in targets]
     missing = [place for place, each in enumerate(found) if each is None]
+    builder.note("reused bits", len(found) - len(missing))
     if missing:
         levels = targets[missing].sum(axis=0)
         form, values = smallest_form(
             builder, form, States(states.bits, seen), values, levels, np.ones(len(missing) + 1, bool)
         )
-        least, most = (ends[None].astype(np.int64) for ends in fitting.level_ranges(values, levels))
+        least, most = (ends[None].astype(form.coef.data.dtype) for ends in fitting.level_ranges(values, levels))
         made = builder.new_bits(_kind(len(missing)), 1, len(missing), "wall")
         builder.gates.append(Staircase(form, builder.loc, made, least[:, 1:], least, most))
         states = states.extended(builder.gates[-1])
@@ -183,7 +224,7 @@ def _levels_on(
     return Affine.concatenate([each for each in found if each is not None]), states
 
 
-def _among(builder: Builder, bits: Array, seen: Array, target: Array, cuts: int) -> Affine | None:
+def _from_existing_bits(builder: Builder, bits: Array, seen: Array, target: Array, cuts: int) -> Affine | None:
     """The target as a form over bits that exist already."""
     for flipped in (0, 1):
         same = np.flatnonzero((seen == (target ^ bool(flipped))).all(axis=1))
@@ -195,7 +236,7 @@ def _among(builder: Builder, bits: Array, seen: Array, target: Array, cuts: int)
         or not builder.budget.spend("fitting", seen.size // 8)
     ):
         return None
-    found = fitting.expressed(seen, target)
+    found = fitting.express(seen, target)
     return None if found is None else Affine.weighted(bits[None], found[0][None]) + found[1]
 
 
@@ -217,12 +258,13 @@ def smallest_form(
             if _cost(fitted, levels, counted, int(np.count_nonzero(weights))) <= _cost(
                 values, levels, counted, len(form.cols)
             ):
+                builder.note("smallest weights", not np.array_equal(fitted, values))
                 return Affine.weighted(bits[None], weights[None]), fitted
-    return narrow_enough(form), values
+    return builder.admit(form), values
 
 
 def _work(states: Array) -> int:
-    return 1_000 + states.size
+    return _SOLVER_START + states.size
 
 
 def _cost(values: Array, levels: Array, counted: Array, terms: int) -> tuple[int, int]:

@@ -2,29 +2,18 @@
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, alike, offsets
-from isingc.circuit.gates import Digits, binary_weights
+from isingc.circuit.affine import Affine, offsets
 from isingc.ir.numbers import Array, Numbers
-from isingc.lowering.builder import MAX_FORM_PEAK, Builder, narrow_enough
+from isingc.lowering.builder import Builder, is_too_wide
+from isingc.lowering.carries import as_number
+from isingc.lowering.digits import bit_lengths
 
 _LEAST_SPLIT = 32  # terms; below this a clique is always smaller
-_LEAST_COUNTED = 10
-_MOST_UNSPLIT = 2_048
+_LEAST_COUNTED = 10  # terms; a count of fewer has about as many digits as it saves terms
+_LEAST_COMPRESSED = 12  # terms; a shorter factor costs fewer conjunctions than its number would cost couplers
+_MOST_UNSPLIT = 2_048  # terms; a longer row is two million couplers by itself
+_LEAST_SAVING = 0.3  # of the couplers; the estimate is rough, and the new bits slow annealing
 _MOST_SPLIT_BY_CHOICE = 768  # bits so far; a model with wide sums over more fits no chip, split or not
-
-
-def bit_lengths(values: Array) -> Array:
-    return np.asarray(np.frexp(values.astype(np.float64))[1])
-
-
-def digits(builder: Builder, kind: str, forms: Affine, tops: Array, divisor: Array, lo: Array) -> Affine:
-    """Binary numbers in 0..top for `form // divisor`, or for 0 where that is negative."""
-    parts = []
-    for width, rows in alike(bit_lengths(tops)):
-        weights, bits = binary_weights(tops[rows]), builder.new_bits(kind, len(rows), width)
-        builder.add(Digits(narrow_enough(forms[rows]), builder.loc, bits, weights, divisor[rows], lo[rows]))
-        parts.append((rows, Affine.weighted(bits, weights)))
-    return Affine.assembled(parts)
 
 
 def _as_binary(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
@@ -34,14 +23,17 @@ def _as_binary(builder: Builder, forms: Affine, caps: Array | None = None) -> Af
     lo, hi = builder.pool.bounds(unit)
     # A number with no digits has no gadget, and its sum may belong to the very cap that bounds it to 0.
     tops = np.maximum(hi - lo if caps is None else np.minimum(hi - lo, caps // factors), 1)
-    ones = np.ones(len(forms), np.int64)
-    number = digits(builder, "sum", unit - lo, tops, ones, 0 * ones) + lo
+    number = as_number(builder, "sum", unit - lo, tops) + lo
     return number * Numbers(factors, forms.den) + forms.const
 
 
-def compressed(builder: Builder, forms: Affine) -> Affine:
+def compress(builder: Builder, forms: Affine) -> Affine:
     """The forms, as binary numbers wherever those have far fewer terms."""
-    if not forms.coef.is_exact or forms.lengths.max(initial=0) < 12 or forms.coef.peak > MAX_FORM_PEAK:
+    if (
+        not forms.coef.is_exact
+        or forms.lengths.max(initial=0) < _LEAST_COMPRESSED
+        or (is_too_wide(forms) and not builder.accepts_wide)
+    ):
         return forms
     lo, hi = builder.pool.bounds(forms)
     has_lone_bits = builder.pool.width[forms.cols[np.minimum(forms.indptr[:-1], len(forms.cols) - 1)]] == 1
@@ -49,6 +41,7 @@ def compressed(builder: Builder, forms: Affine) -> Affine:
     wide, narrow = np.flatnonzero(is_wide), np.flatnonzero(~is_wide)
     if not len(wide):
         return forms
+    builder.note("compressed factors", len(wide))
     first: dict[bytes, int] = {}
     twins = np.array([first.setdefault(key, row) for row, key in zip(wide.tolist(), forms[wide].keys(), strict=True)])
     distinct, which = np.unique(twins, return_inverse=True)
@@ -72,7 +65,8 @@ def around_count(builder: Builder, forms: Affine) -> Affine:
     if key not in builder.counts:
         if (coef == usual[:, None]).sum() < count * int(top[0]).bit_length() + width:
             return forms
-        builder.counts[key] = digits(builder, "count", total, top, np.array([1]), np.array([0]))
+        builder.counts[key] = as_number(builder, "count", total, top)
+    builder.note("shared count", count)
     return forms + (builder.counts[key] - total)[np.zeros(count, np.int64)] * usual
 
 
@@ -90,7 +84,9 @@ def split(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
         # Rows over the same bits share one clique, but each would need sums of its own.
         whole = min(support**2, int((lengths**2).sum()))
         in_pieces = int((pieces * (run + width) ** 2 + np.where(pieces, 1.5 * pieces * (run + width) * width, 0)).sum())
-        if not pieces.any() or (not is_forced and in_pieces + int((lengths[pieces == 0] ** 2).sum()) > 0.7 * whole):
+        if not pieces.any() or (
+            not is_forced and in_pieces + int((lengths[pieces == 0] ** 2).sum()) > (1 - _LEAST_SAVING) * whole
+        ):
             break
         rows = forms.rows
         is_moved = pieces[rows] > 0
@@ -100,5 +96,6 @@ def split(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
         sums = _as_binary(builder, parts, None if caps is None else caps[owners]).summed(owners, len(forms))
         if len(sums.cols) >= is_moved.sum():
             break
+        builder.note("split sums", np.count_nonzero(pieces))
         forms = sums + forms.only(~is_moved) + forms.const
     return forms

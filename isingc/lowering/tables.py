@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,42 +11,53 @@ import numpy as np
 from isingc.circuit.affine import Affine
 from isingc.circuit.grids import check_cells, on_grid
 from isingc.circuit.reach import States, distinct_columns
-from isingc.errors import PrecisionError
 from isingc.ir import ops
 from isingc.ir.interpreter import run_ops
 from isingc.ir.numbers import Array, Numbers, aligned
 from isingc.ir.op import Op, evaluated, flat_bounds, schedule
 from isingc.limits import MAX_TABLE_ROWS, MAX_TABULATED_VALUES
-from isingc.lowering.builder import Builder, TooWideError
-from isingc.lowering.polynomials import directly, interpolate
+from isingc.lowering.builder import Builder
+from isingc.lowering.polynomials import apply_on_few_groups, interpolate
 from isingc.lowering.products import monomials
 from isingc.lowering.staircases import normalised, walls
 
-_MOST_WAITING_CELLS = 2**20
+_MOST_WAITING_CELLS = 2**23  # values of inputs that are held until the interpreter runs; 64 MB
+_STATES_PER_VALUE = 4  # past this, the bits of a wall over the values cost less than a polynomial over the states
+_FEW_STATES = 32  # a polynomial over so few is cheap in any case
+
+
+class TooManyStatesError(Exception):
+    """An op's inputs have too many states for a table."""
+
 
 Known = dict[Op, Numbers]  # the limits of each op of a frontier
+# From some forms and their limits, to forms with the same values and the states that those are listed in.
+Lister = Callable[[Affine, Numbers], tuple[Affine, States]]
 
 
-def region(op: Op) -> list[Op]:
-    """The op, the unrounded ops beneath it, and all their operands."""
-    return schedule([op], lambda each: each.operands if each is op or each.is_inexact else ())
+class Table(NamedTuple):
+    elements: Array  # of an op
+    states: States
+    values: Numbers  # (elements, states)
 
 
-def frontier(op: Op) -> list[Op]:
-    """The exact unknowns on which the op's table depends."""
-    return [each for each in region(op)[:-1] if not (each.is_constant or each.is_inexact)]
+class Region:
+    """An op and the ops beneath it that its table looks through. The table's inputs are the region's *frontier*."""
 
+    def __init__(self, op: Op, looks_through: Callable[[Op], bool] = lambda each: each.is_inexact) -> None:
+        self.op = op
+        self.order = schedule([op], lambda each: each.operands if each is op or looks_through(each) else ())
+        self.inner = [each for each in self.order if each is op or looks_through(each)]
+        self.frontier = [each for each in self.order[:-1] if not (each.is_constant or looks_through(each))]
 
-def _too_large(op: Op) -> PrecisionError:
-    if op.is_inexact or any(operand.is_inexact for operand in op.operands):
-        return PrecisionError(
-            "this uses an unrounded function of too many values to tabulate",
-            hint="round the function first, with `levels=` or `quantize(f(x), step)`, or coarsen its argument",
-        )
-    return PrecisionError(
-        "this needs more digits than float64 biases can hold, and has too many inputs to tabulate",
-        hint="round the weights first, with `quantize(weights, step)`, or `weight_bits=` for a network",
-    )
+    def evaluate(self, lowered: Callable[[Op], Affine], list_states: Lister, elements: Array) -> Iterator[Table]:
+        """A table for each set of elements that read the same inputs. `lowered` gives the forms of the frontier."""
+        known = {source: _limits(source, self.order) for source in self.frontier}
+        clusters = (_listed(lowered, list_states, known, *each) for each in _clusters(self, elements))
+        for together in _side_by_side(clusters, [source.size for source in known]):
+            results = _results(self.order, known, together)
+            for cluster in together:
+                yield Table(cluster.elements, cluster.states, results[cluster.elements, : cluster.states.size])
 
 
 def _clipped(values: Numbers, limits: Numbers) -> Numbers:
@@ -64,8 +75,10 @@ def _limits(source: Op, order: list[Op]) -> Numbers:
     return limits
 
 
-def tabulate(builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objective: bool) -> Affine:
-    """`lowered` gives the forms of the op's frontier."""
+def tabulate(
+    builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objective: bool, most_rows: int = MAX_TABLE_ROWS
+) -> Affine:
+    """Over the states that the op's exact inputs can reach; TooManyStatesError if there are more than `most_rows`."""
     parts: list[tuple[Array, Affine]] = []
     rest = np.arange(op.size)
     if isinstance(op, ops.Function) and not op.operands[0].is_inexact:
@@ -74,15 +87,10 @@ def tabulate(builder: Builder, op: Op, lowered: Callable[[Op], Affine], in_objec
         def function(rows: Array, values: Numbers) -> Numbers:
             return evaluated(op, [_clipped(values[:, 0], limits[rows])])
 
-        parts, rest = directly(builder, lowered(op.operands[0]), op.size, function, in_objective)
-    order = region(op)
-    known = {source: _limits(source, order) for source in frontier(op)}
-    clusters = (_listed(builder, op, lowered, known, *each) for each in _clusters(order, [*known], rest))
-    for together in _side_by_side(clusters, [source.size for source in known]):
-        results = _results(order, known, together)
-        for cluster in together:
-            own = results[cluster.elements, : cluster.states.size]
-            parts.append((cluster.elements, _polynomials(builder, cluster.states, own, in_objective)))
+        parts, rest = apply_on_few_groups(builder, lowered(op.operands[0]), op.size, function, in_objective)
+    for elements, states, values in Region(op).evaluate(lowered, partial(_states, builder, most_rows), rest):
+        parts.append((elements, _polynomials(builder, states, values, in_objective)))
+    builder.note("tables", op.size)
     return Affine.assembled(parts)
 
 
@@ -94,22 +102,19 @@ class _Cluster(NamedTuple):
 
 
 def _listed(
-    builder: Builder, op: Op, lowered: Callable[[Op], Affine], known: Known, elements: Array, read: list[Array]
+    lowered: Callable[[Op], Affine], list_states: Lister, known: Known, elements: Array, read: list[Array]
 ) -> _Cluster:
     forms = Affine.concatenate([lowered(source)[rows] for source, rows in zip(known, read, strict=True)])
     limits = Numbers.concatenate([ends[rows] for ends, rows in zip(known.values(), read, strict=True)])
-    with suppress(TooWideError):
-        if found := _states(builder, forms, limits):
-            stepped, states = found
-            return _Cluster(elements, read, states, _clipped(stepped.on(*states), limits))
-    raise _too_large(op)
+    forms, states = list_states(forms, limits)
+    return _Cluster(elements, read, states, _clipped(forms.on(*states), limits))
 
 
 def _side_by_side(clusters: Iterable[_Cluster], sizes: list[int]) -> Iterator[list[_Cluster]]:
     """Runs of clusters that read no element in common. The interpreter takes whole arrays, so one pass serves a run."""
     run, cells, is_taken = list[_Cluster](), 0, [np.zeros(size, bool) for size in sizes]
     for cluster in clusters:
-        cells += cluster.states.values.size
+        cells += cluster.inputs.data.size + cluster.states.values.size // 8
         reads = list(zip(is_taken, cluster.read, strict=True))
         if run and (cells > _MOST_WAITING_CELLS or any(flags[rows].any() for flags, rows in reads)):
             yield run
@@ -141,16 +146,15 @@ def _results(order: list[Op], known: Known, clusters: list[_Cluster]) -> Numbers
     return results.moved(lambda data: np.broadcast_to(data, (len(data), width)))
 
 
-def _clusters(order: list[Op], sources: list[Op], elements: Array) -> list[tuple[Array, list[Array]]]:
-    """The elements of the last op that read the same elements of each source, with what they read."""
+def _clusters(region: Region, elements: Array) -> list[tuple[Array, list[Array]]]:
+    """The elements of the region's op that read the same elements of each op of its frontier, with what they read."""
     clusters: dict[tuple[bytes, ...], tuple[list[int], list[Array]]] = {}
     for element in elements.tolist():
-        read: dict[Op, Array] = defaultdict(lambda: np.zeros(0, np.int64), {order[-1]: np.array([element])})
-        for op in reversed(order):
-            if op is order[-1] or op.is_inexact:
-                for operand, rows in zip(op.operands, op.reads(read[op]), strict=True):
-                    read[operand] = np.union1d(read[operand], rows)
-        wanted = [read[source] for source in sources]
+        read: dict[Op, Array] = defaultdict(lambda: np.zeros(0, np.int64), {region.op: np.array([element])})
+        for op in reversed(region.inner):
+            for operand, rows in zip(op.operands, op.reads(read[op]), strict=True):
+                read[operand] = np.union1d(read[operand], rows)
+        wanted = [read[source] for source in region.frontier]
         clusters.setdefault(tuple(rows.tobytes() for rows in wanted), ([], wanted))[0].append(element)
     return [(np.array(members), wanted) for members, wanted in clusters.values()]
 
@@ -170,27 +174,32 @@ def value_set(builder: Builder, form: Affine, most: int) -> Numbers | None:
     return values
 
 
-def _states(builder: Builder, forms: Affine, limits: Numbers) -> tuple[Affine, States] | None:
+def _states(builder: Builder, most_rows: int, forms: Affine, limits: Numbers) -> tuple[Affine, States]:
     """The states to tabulate over. Forms with far fewer values than states first get a wall each, over their values."""
-    states = builder.reach.states(forms.cols, MAX_TABLE_ROWS)
+    states = builder.reach.states(forms.cols, most_rows)
     if states is not None:
         values = forms.on(*states).narrowed().data
         distinct = len(set(map(tuple, values.T)) if values.dtype == object else distinct_columns(values)[0])
-        if states.size <= max(32, 4 * distinct):
+        if states.size <= max(_FEW_STATES, _STATES_PER_VALUE * distinct):
             return forms, states
     stepped = []
     for row in range(len(forms)):
         form = forms.row(row)
         steps = value_set(builder, form, MAX_TABULATED_VALUES)
         if steps is None:
-            return None if states is None else (forms, states)
+            return forms, _required(states)
         if len(builder.pool.groups_of(form.cols)) > 1 and steps.shape[0] > 1:
             reached = walls(builder, normalised(builder, form, steps[None, 1:], limits[row : row + 1]))
             form = (reached * (steps[1:] - steps[:-1])).summed_by(len(reached), 1) + steps[:1]
         stepped.append(form)
     forms = Affine.concatenate(stepped)
-    states = builder.reach.states(forms.cols, MAX_TABLE_ROWS)
-    return None if states is None else (forms, states)
+    return forms, _required(builder.reach.states(forms.cols, most_rows))
+
+
+def _required(states: States | None) -> States:
+    if states is None:
+        raise TooManyStatesError
+    return states
 
 
 def _polynomials(builder: Builder, states: States, results: Numbers, in_objective: bool) -> Affine:

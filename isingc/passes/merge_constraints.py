@@ -14,7 +14,7 @@ def merge_constraints(circuit: Circuit) -> Circuit:
     first: dict[bytes, tuple[Constraint, int]] = {}
     result = []
     for batch in circuit.constraints:
-        if batch.excludes or batch.inputs.coef.data.dtype == object:
+        if batch.excludes:
             result.append((batch, np.arange(len(batch))))
             continue
         batch = replace(batch, lo=batch.lo.copy(), hi=batch.hi.copy(), least=batch.least.copy(), most=batch.most.copy())

@@ -14,7 +14,11 @@ _LEAST_SHARED_SPAN = 4  # which takes two slack bits
 def share_slack(circuit: Circuit) -> Circuit:
     """Afterwards, the wide comparisons of one form are steps of one staircase."""
     by_form: dict[bytes, list[tuple[int, int]]] = {}
-    staircases = {number: gate for number, gate in enumerate(circuit.gates) if isinstance(gate, Staircase)}
+    staircases = {
+        number: gate
+        for number, gate in enumerate(circuit.gates)
+        if isinstance(gate, Staircase) and gate.cuts.dtype != object
+    }
     for number, gate in staircases.items():
         wide = np.flatnonzero((gate.most - gate.least).max(axis=1) >= _LEAST_SHARED_SPAN)
         for item, key in zip(wide.tolist(), gate.inputs[wide].keys() if len(wide) else [], strict=True):

@@ -109,9 +109,10 @@ def _staircase(pool: Bits, origin: Origin, gate: Staircase) -> tuple[Penalty, Di
 def digits_gadget(pool: Bits, gate: Digits) -> Gadget:
     origin, number = slack_origin(gate), Affine.weighted(gate.bits, gate.weights)
     if (gate.lo >= 0).all():
-        penalty, fill = _up_to(pool, origin, gate.inputs - number * gate.divisor, gate.divisor - 1)
+        penalty, fill = _up_to(pool, origin, gate.inputs - number * gate.divisor, gate.most_remainder)
         is_sum = bool((gate.divisor == 1).all())
-        return Gadget("sum" if is_sum else "quotient", penalty, len(gate), gate.loc, gate, (fill,), is_graded=is_sum)
+        kind = "carry" if pool.origin(gate.bits[0, 0]).kind == "carry" else "sum" if is_sum else "quotient"
+        return Gadget(kind, penalty, len(gate), gate.loc, gate, (fill,), is_graded=is_sum)
     # form = number - shortfall, and no bit of one is set along with a bit of the other: they are its two parts.
     weights = binary_weights(np.maximum(-gate.lo, 0))
     penalty, fill, real = _within(pool, origin, number - gate.inputs, weights, np.zeros(len(gate), bool))

@@ -107,7 +107,7 @@ def has_right_windows(item: Item) -> bool:
     elif isinstance(source, Digits):
         if (open_slack[:, 1:] != open_slack[:, -1:]).any():  # so that several bits set act as one does
             return False
-        is_zero, top = np.arange(cases.shape[1]) == 0, source.divisor - 1
+        is_zero, top = np.arange(cases.shape[1]) == 0, source.most_remainder
         needed, allowed = (is_zero * np.minimum(source.lo, 0), top), (np.where(is_zero, -np.inf, 0), top)
     elif isinstance(source, Maximum):  # those before the winner trail it, and none leads it
         place, winner = np.indices(lo.shape)

@@ -99,7 +99,8 @@ class Item:
             return is_judged * self._violation(source, values[0]), occurs & source.holds(values)[0]
         assert isinstance(source, Gate)
         truth = source.outputs(values)
-        return is_judged * self._is_wrong(source, values, outputs, truth), occurs & (outputs == truth).all(axis=0)
+        is_wrong = self._is_wrong(source, values, outputs, truth)
+        return is_judged * is_wrong, occurs & ~is_wrong & (outputs == truth).all(axis=0)
 
     def _violation(self, constraint: Constraint, values: Array) -> Array:
         if constraint.excludes:
@@ -111,7 +112,8 @@ class Item:
     def _is_wrong(self, gate: Gate, values: Array, outputs: Array, truth: Array) -> Array:
         """A number may have several spellings, and a one-sided gate only one error that matters."""
         if isinstance(gate, Digits):
-            return np.asarray(gate.weights[0] @ outputs != np.maximum(values[0] // gate.divisor, 0))
+            is_spelt = gate.weights[0] @ outputs == np.maximum(values[0] // gate.divisor, 0)
+            return np.asarray(~(is_spelt & gate.holds(values)[0]))
         if isinstance(gate, Maximum):
             steps = gate.arity - 1
             return np.asarray((outputs != truth)[:steps].any(0) | (gate.weights[0] @ outputs[steps:] != values.max(0)))

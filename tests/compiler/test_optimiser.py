@@ -94,7 +94,7 @@ def test_no_ancilla_is_needed(source):
         ("var x: bit[20]\nrequire sum(x) != 9", "either side"),
         ("var x: bit[20]\nmaximize all(x)", "implication"),
         ("var x: bit[2]\nrequire x[0] <= x[1]", "exclusion"),
-        ("var x: bit[4]\nrequire sum(x[1:]) <= 3 * x[0]", "synthesised"),
+        ("var x: bit[4]\nrequire sum(x[1:]) <= 2 * x[0]", "synthesised"),
         ("var x: bit[4]\nrequire sum(x) == 0", "pin"),
     ],
 )
