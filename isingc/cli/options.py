@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_SHAPING_OPTIONS = ("set", "asked_goal", "encoding", "weight", "no_tables", "no_presolve", "bits")
 _SEARCH_OPTIONS = ("effort", "timeout", "chain_strength", "embedding")
 
 
 def add_model_arguments(
     parser: argparse.ArgumentParser, set_help: str = "hold a variable or an output at a value"
 ) -> None:
-    parser.add_argument("file", metavar="FILE", help="a .qnn program or an .lp file")
+    parser.add_argument("file", metavar="FILE", help="a .qnn program, or a model: .lp, .mps, .cqm, .bqm, .qubo or .isingc")
     repeated: dict[str, Any] = {"action": "append", "default": [], "type": _setting, "metavar": "NAME=VALUE"}
     parser.add_argument("--const", **repeated, help="replace a constant: n=8, w=[1,2], X=@test.npy or W=@net.npz:W")
     parser.add_argument("--set", **repeated, help=f"{set_help}, written as for --const")
@@ -53,12 +54,20 @@ def load_model(args: argparse.Namespace) -> "Model":
     return model.fix(set_values(args)) if args.set else model
 
 
+class _GoalAction(argparse.Action):
+    """Tells a goal that was asked for from the default."""
+
+    def __call__(self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: Any = None) -> None:
+        namespace.goal = namespace.asked_goal = values
+
+
 def add_compile_arguments(parser: argparse.ArgumentParser, goal: str = "qubits") -> None:
     group = parser.add_argument_group("compiling")
     group.add_argument(
         "--goal",
         choices=["qubits", "sampling"],
         default=goal,
+        action=_GoalAction,
         help="the smallest model, or the one that anneals best (default: %(default)s)",
     )
     repeated: dict[str, Any] = {"action": "append", "default": []}
@@ -72,6 +81,11 @@ def add_compile_arguments(parser: argparse.ArgumentParser, goal: str = "qubits")
 
 
 def compile_model(model: "Model", args: argparse.Namespace) -> "Compiled":
+    """A saved model is used as it is, bit for bit, unless an option asks for another model of its program."""
+    if args.file.lower().endswith(".isingc") and not any(vars(args).get(name) for name in _SHAPING_OPTIONS):
+        from isingc.formats.imports import load_compiled
+
+        return load_compiled(args.file)
     encodings, weights = dict(_unique("--encoding", args.encoding)), dict(_unique("--weight", args.weight))
     return model.compile(args.goal, encodings=encodings, weights=weights, tables=not args.no_tables)
 

@@ -32,7 +32,7 @@ class Loaded(Compiled):
             ours, true = read[name].reshape(op.size, batch), outcome.outputs[name].reshape(op.size, batch)
             slack = _OUTPUT_TOLERANCE * np.abs(true).max(initial=1) if op.is_curved else 0
             rows.append(np.asarray(np.abs(ours - true) > slack, bool).any(axis=0) & is_whole)
-        has_penalty = np.abs(self.energies(bits) - outcome.energy) > self._energy_noise
+        has_penalty = np.abs(self.energies(bits) - self.scale * outcome.energy) > self._energy_noise
         is_explained = np.reshape(rows, (len(rows), batch)).any(axis=0) | ~outcome.feasible
         return np.array([*rows, has_penalty & ~is_explained])
 

@@ -27,6 +27,9 @@ def check_op(op: Op) -> None:
     match op:
         case ops.Variable():
             fits = op.kind in _KINDS and op.size and op.step > 0 and 0 < op.count <= 2**53 and not op.operands
+            if (domain := op.domain) is not None:
+                fits = fits and domain.shape == (*op.shape, 2) and is_within(domain, op.count)
+                fits = fits and (np.diff(domain) >= 0).all()
         case ops.Const():
             fits = op.data.shape == op.shape and not op.operands
         case ops.Gather():
@@ -79,6 +82,10 @@ def check_artifact(artifact: Artifact) -> None:
     check_forms(readout.level_forms, entries, bits)
     check_forms(readout.indicators, len(readout.indicator_entries), bits)
     require(is_within(readout.indicator_entries, entries), "it decodes a variable that it does not have")
+    if (levels := readout.indicator_levels) is not None:
+        stops = sum(program.level_ranges)[readout.indicator_entries]
+        require(levels.shape == stops.shape and is_within(levels, stops), "it decodes a value that is out of range")
+    require(0 < artifact.scale < np.inf, "its scale is not a number above 0")
     require(readout.output_forms.keys() == program.outputs.keys(), "it does not decode every output")
     require(readout.encodings.keys() == program.spans.keys(), "it does not decode every variable")
     for name, (forms, _) in readout.output_forms.items():

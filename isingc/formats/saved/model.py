@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ from isingc.files import PathLike, note_input
 from isingc.formats.saved.archive import Json, Reader, Writer
 from isingc.formats.saved.checks import check_artifact, is_within, require
 from isingc.formats.saved.codecs import (
+    FLOAT,
     INTEGERS,
     NUMBERS,
     TEXT,
@@ -48,12 +50,14 @@ _FORMS = record(
 ARTIFACT: Schema = {
     "goal": ("goal", TEXT),
     "notes": ("notes", each_of(TEXT)),
+    "scale": ("saved_scale", FLOAT),
 }
 READOUT: Schema = {
     "encodings": ("encodings", by_name(TEXT)),
     "levels": ("level_forms", _FORMS),
     "indicators": ("indicators", _FORMS),
     "indicated": ("indicator_entries", INTEGERS),
+    "indicated levels": ("indicator_levels", INTEGERS),
 }
 
 _DAMAGE = (
@@ -69,7 +73,7 @@ def write_model(artifact: Artifact, path: Path) -> None:
         "format": FORMAT,
         "version": VERSION,
         "written by": f"isingc {__version__}",
-        **write_fields(ARTIFACT, artifact, writer),
+        **write_fields(ARTIFACT, replace(artifact, saved_scale=artifact.scale), writer),
         "qubo": {
             "labels": artifact.labels,
             "offset": parts.offset,
@@ -105,6 +109,7 @@ def _read_artifact(reader: Reader, kind: type[A]) -> A:
     outputs = by_name(_FORMS).read(reader, decoding["outputs"])
     readout = Readout(
         output_forms={name: (forms, program.outputs[name].shape) for name, forms in outputs.items()},
+        level_ranges=program.level_ranges,
         **read_fields(READOUT, decoding, reader),
     )
     bqm = _read_bqm(document["qubo"], reader)

@@ -39,6 +39,7 @@ OPS: dict[str, tuple[type[Op], Schema]] = {
             "first": ("lo", FRACTION),
             "step": ("step", FRACTION),
             "levels": ("count", COUNT),
+            "domain": ("domain", INTEGERS),
         },
     ),
     "gather": (ops.Gather, {"index": ("index", INTEGERS)}),
