@@ -26,7 +26,7 @@ _SEARCH_OPTIONS = ("effort", "timeout", "chain_strength", "embedding")
 def add_model_arguments(
     parser: argparse.ArgumentParser, set_help: str = "hold a variable or an output at a value"
 ) -> None:
-    parser.add_argument("file", metavar="FILE", help="a .qnn program, or a model: .lp, .mps, .cqm, .bqm, .qubo or .isingc")
+    parser.add_argument("file", metavar="FILE", help="a .qnn program, or an .lp, .mps, .bqm, .qubo or .isingc model")
     repeated: dict[str, Any] = {"action": "append", "default": [], "type": _setting, "metavar": "NAME=VALUE"}
     parser.add_argument("--const", **repeated, help="replace a constant: n=8, w=[1,2], X=@test.npy or W=@net.npz:W")
     parser.add_argument("--set", **repeated, help=f"{set_help}, written as for --const")
