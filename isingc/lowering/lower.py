@@ -69,8 +69,8 @@ def lower(program: Program, context: Context) -> Circuit:
         gates=tuple(builder.gates),
         constraints=tuple(builder.constraints),
         linear=objective.only(~is_product) + objective.const,
-        left=left * objective.coef[is_product],
-        right=right,
+        left=(left * objective.coef[is_product]).reduced(),
+        right=right.reduced(),
         outputs=outputs,
     )
 

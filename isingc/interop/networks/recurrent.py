@@ -47,6 +47,19 @@ class _Cell:
     def times(self, a: Tensor, b: Tensor) -> Tensor:
         return multiply(self.step, a, b)
 
+    def blend(self, gate: Expr, new: Expr, old: Expr) -> Expr:
+        """`new + gate * (old - new)`.
+
+        The bounds of that formula triple at each step, and so would the state's digits. A rounded gate picks one of a
+        few averages instead, whose bounds are those of the two values.
+        """
+        levels = self.step.precision.levels
+        if not levels or self.activations[0] != "sigmoid":
+            return new + gate * (old - new)
+        kept = np.arange(levels)
+        averages = (new[..., None] * kept[::-1] + old[..., None] * kept) / (levels - 1)
+        return averages[(*np.indices(gate.shape, sparse=True), gate * (levels - 1) // 1)]
+
     def carry(self, mix: Callable[..., Expr], *parts: Tensor) -> Tensor:
         """The next state. Nothing in the mix is a weight, so only its result is rounded."""
         return applied(self.step, lambda *values: self.step.precision.round_state(mix(*values)), *parts)
@@ -62,7 +75,7 @@ def _gru(cell: _Cell, fed: list[Tensor], state: State) -> State:
     past = (
         cell.times(reset, cell.feedback(2, h)) if cell.linear_before_reset else cell.feedback(2, cell.times(reset, h))
     )
-    return (cell.carry(lambda z, new, old: new + z * (old - new), update, cell.propose(1, fed[2] + past), h),)
+    return (cell.carry(cell.blend, update, cell.propose(1, fed[2] + past), h),)
 
 
 def _lstm(cell: _Cell, fed: list[Tensor], state: State) -> State:

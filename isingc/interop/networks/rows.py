@@ -100,6 +100,8 @@ class Rows:
         used, where = np.unique(self.columns[units != 0], return_inverse=True)
         if not len(used):
             return const(np.zeros(self.shape, int))
+        if (repeated := self._add_up_repeated(units)) is not None:
+            return repeated
         columns = np.where(units != 0, self.columns, used[0])
         counts = np.count_nonzero(units, axis=1)
         if counts.max() < units.shape[1]:
@@ -113,6 +115,16 @@ class Rows:
         matrix = np.zeros((len(units), len(used)))
         matrix[np.nonzero(units)[0], where] = units[units != 0]
         return (const(matrix) @ self._pick(used)).reshape(self.shape)
+
+    def _add_up_repeated(self, units: Array) -> Expr | None:
+        """As one matrix product, if the same dense layer is applied at each step of a sequence, or row of a batch."""
+        if len(self.shape) < 2 or not 1 < self.shape[-1] < len(units):
+            return None
+        columns, matrices = (each.reshape(-1, self.shape[-1], units.shape[1]) for each in (self.columns, units))
+        if (columns != columns[:, :1]).any() or (matrices != matrices[:1]).any():
+            return None
+        kept = matrices[0].any(0)
+        return (self._pick(columns[:, 0, kept]) @ matrices[0][:, kept].T).reshape(self.shape)
 
     def _pick(self, columns: Array) -> Expr:
         """These columns, from only the sources that hold one."""
