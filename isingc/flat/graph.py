@@ -152,6 +152,15 @@ class Graph:
         """For each node, the length of the longest path from an entry. Nodes of one depth never read one another."""
         return self.highest_beneath(np.zeros(len(self), np.int64), step=1)
 
+    @cached_property
+    def heights(self) -> Array:
+        """For each node, the length of the longest path onward to a node that no other reads."""
+        (indptr, cols), heights = self._inputs, np.zeros(len(self), np.int64)
+        for start, stop in reversed(self._waves):
+            ends = indptr[start : stop + 1]
+            np.maximum.at(heights, cols[ends[0] : ends[-1]], np.repeat(heights[start:stop] + 1, np.diff(ends)))
+        return heights
+
     def argument_rows(self, nodes: Array) -> Array:
         return runs(self.first_argument[nodes], self.arities[nodes])
 

@@ -10,6 +10,8 @@ from isingc.circuit.affine import alike, reduce_runs
 from isingc.flat import Graph, Kind, Relation
 from isingc.ir.numbers import Array
 
+_MOST_LIMITS = 64  # the longest rows say most about what a random assignment may be
+
 
 class Group(NamedTuple):
     """Entries that all have the same levels."""
@@ -42,18 +44,39 @@ def find_groups(graph: Graph) -> tuple[list[Group], Array]:
 
 
 def make_whole(groups: list[Group], graph: Graph, levels: Array, rng: np.random.Generator) -> Array:
-    """The nearest assignment in which every closed group is whole."""
+    """For each column, a nearest assignment in which every closed group is whole."""
     levels = levels.copy()
     for group in groups:
-        entries = rng.permutation(group.entries) if group.is_closed else group.entries
+        entries = group.entries
         if group.ones is not None:
-            levels[entries[np.argsort(-levels[entries], kind="stable")]] = np.arange(len(entries)) < group.ones
+            order = np.argsort(rng.random((len(entries), levels.shape[1])) - levels[entries], axis=0)
+            levels[entries] = np.argsort(order, axis=0) < group.ones
         elif group.is_distinct:
-            used, holders = np.unique(levels[entries], return_index=True)
             lo, hi = int(graph.lo[entries[0]]), int(graph.hi[entries[0]])
-            drawn = lo + rng.choice(hi - lo + 1, len(entries), replace=False)
-            levels[np.delete(entries, holders)] = drawn[~np.isin(drawn, used)][: len(entries) - len(used)]
+            for column in np.flatnonzero(~np.diff(np.sort(levels[entries], axis=0), axis=0).all(0)).tolist():
+                shuffled = rng.permutation(entries)
+                used, holders = np.unique(levels[shuffled, column], return_index=True)
+                drawn = lo + rng.choice(hi - lo + 1, len(entries), replace=False)
+                levels[np.delete(shuffled, holders), column] = drawn[~np.isin(drawn, used)][: len(entries) - len(used)]
     return levels
+
+
+def draw_levels(groups: list[Group], graph: Graph, count: int, rng: np.random.Generator) -> Array:
+    """Random assignments, as columns, in which the groups are whole and no limit on a number of set bits is passed."""
+    lo, hi = (end[: graph.entries, None].astype(np.int64) for end in (graph.lo, graph.hi))
+    levels = rng.integers(lo, hi + 1, (graph.entries, count))
+    sums = graph.constraints.sums
+    is_limit = _rows_where(graph, _bits(graph)) & (graph.constraints.relations == Relation.AT_LEAST) & (sums.const > 0)
+    rows = np.flatnonzero(is_limit)
+    for row in rows[np.argsort(-sums.forms.lengths[rows], kind="stable")[:_MOST_LIMITS]].tolist():
+        bits = sums.forms.row(row).cols
+        turns = np.argsort(np.argsort(rng.random((len(bits), count)) - levels[bits], axis=0), axis=0)
+        levels[bits] *= turns < sums.const[row]
+    return make_whole(groups, graph, levels, rng)
+
+
+def _bits(graph: Graph) -> Array:
+    return np.asarray((graph.kinds == Kind.VARIABLE) & (graph.lo == 0) & (graph.hi == 1))
 
 
 def _rows_where(graph: Graph, is_good_node: Array) -> Array:
@@ -66,8 +89,8 @@ def _rows_where(graph: Graph, is_good_node: Array) -> Array:
 
 
 def _counts(graph: Graph) -> Iterator[tuple[Group, list[int]]]:
-    is_bit = (graph.kinds == Kind.VARIABLE) & (graph.lo == 0) & (graph.hi == 1)
-    for row in np.flatnonzero(_rows_where(graph, is_bit) & (graph.constraints.relations == Relation.EQUAL)).tolist():
+    is_count = _rows_where(graph, _bits(graph)) & (graph.constraints.relations == Relation.EQUAL)
+    for row in np.flatnonzero(is_count).tolist():
         form = graph.constraints.sums.forms.row(row)
         ones = int(-form.const.data[0] * form.coef.data[0])
         if 0 < ones < len(form.cols):

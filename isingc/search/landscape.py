@@ -35,8 +35,9 @@ class Landscape:
         return 8 * len(blank.nodes) + len(blank.sums) + len(blank.links) + len(blank.blocks) // 4
 
     @property
-    def has_constraints(self) -> bool:
-        return len(self.graph.constraints) > 0
+    def movers(self) -> int:
+        """How many entries can move."""
+        return len(self.blank.members)
 
 
 def lay_out(graph: Graph) -> Landscape:

@@ -1,6 +1,7 @@
 """One run of the local search, from one start."""
 
 import math
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ from isingc.search.kernel import walking
 from isingc.search.kernel.layout import Walker
 from isingc.search.landscape import Landscape
 
-_SLICE = 4_000_000  # of work between two looks at the clock: about 10 ms when compiled
-_EVALUATIONS_PER_SLICE = 20  # at least, since each slice begins with one
+# The work between two looks at the clock: about 10 ms, compiled or not.
+_COMPILED_SLICE, _PLAIN_SLICE = 5_000_000, 30_000
+# A refresh evaluates everything anew, so they are spaced to take at most a twentieth of the time.
+_LEAST_REFRESH_PERIOD, _EVALUATIONS_PER_REFRESH = 4_000_000, 20
 _SHARED = ("sums", "links", "terms", "blocks", "tables", "members")  # which no run writes to
 
 
@@ -37,8 +40,8 @@ class Found(NamedTuple):
     levels: Array
     miss: float  # 0 if feasible, in the graph's float64
     objective: float
-    work: int  # that the run did
-    found_at: int
+    work: int = 0  # that the run did
+    found_at: int = 0
 
     @property
     def rank(self) -> tuple[float, float]:
@@ -47,12 +50,16 @@ class Found(NamedTuple):
 
 def perform(landscape: Landscape, run: Run, clock: Clock, is_compiled: bool = True) -> Found:
     """The best assignment that the run visits before its work or the time is spent."""
-    walker, walk = _walker(landscape, run), walking.walk
+    walker, walk, length = _walker(landscape, run), walking.walk, _PLAIN_SLICE
     if is_compiled:
-        from isingc.search.kernel.compiled import walk
+        from isingc.search.kernel import compiled
+
+        walk, length = compiled.walk, _COMPILED_SLICE
     else:
-        walker = Walker(*map(_as_objects, walker))
-    done, length = 0, max(_SLICE, _EVALUATIONS_PER_SLICE * landscape.size)
+        shared = _shared_objects(landscape)
+        pairs = zip(walker, landscape.blank, shared, strict=True)
+        walker = Walker(*(objects if part is blank else _as_objects(part) for part, blank, objects in pairs))
+    done = 0
     while not walk(walker, min(done := done + length, run.work)) and done < run.work and clock.left:
         pass
     state = _as_objects(walker.run)[0] if is_compiled else walker.run[0]
@@ -61,10 +68,10 @@ def perform(landscape: Landscape, run: Run, clock: Clock, is_compiled: bool = Tr
 
 
 def _walker(landscape: Landscape, run: Run) -> Walker:
-    w = Walker(*(part if name in _SHARED else part.copy() for name, part in landscape.blank._asdict().items()))
+    w = Walker(*(part if name in _SHARED else _copy(part) for name, part in landscape.blank._asdict().items()))
     style = run.style
     if style.rebate:  # a constraint that holds must then be watched too
-        w = w._replace(sums=w.sums.copy())
+        w = w._replace(sums=_copy(w.sums))
         w.sums["above"][len(landscape.graph.arguments) :] = math.inf
     w.entries["level"] = w.entries["best"] = run.start
     w.misses["weight"] = w.misses["unit"] * (landscape.scale if style.kind == walking.PRICED else 1)
@@ -74,7 +81,7 @@ def _walker(landscape: Landscape, run: Run) -> Walker:
         "acceptance": style.hot,
         "hot": style.hot,
         "cold": style.cold,
-        "patience": style.patience,
+        "patience": max(style.patience, len(w.misses)) if style.rebate else style.patience,
         "rebate": style.rebate,
         "price": 1,
         "increment": 1,
@@ -82,12 +89,23 @@ def _walker(landscape: Landscape, run: Run) -> Walker:
         "step": landscape.step,
         "floor": landscape.floor,
         "best_miss": math.inf,
-        "random": run.seed | 1,
+        "random": run.seed,
         "budget": run.work,
+        "refresh_period": max(_LEAST_REFRESH_PERIOD, _EVALUATIONS_PER_REFRESH * landscape.size),
     }
     for name, value in settings.items():
         w.run[name] = value
     return w
+
+
+def _copy(array: Array) -> Array:
+    """As bytes, since NumPy copies records field by field."""
+    return array.view(np.uint8).copy().view(array.dtype)
+
+
+@lru_cache(maxsize=1)
+def _shared_objects(landscape: Landscape) -> list[list[Any]]:
+    return [_as_objects(part) if name in _SHARED else [] for name, part in landscape.blank._asdict().items()]
 
 
 def _as_objects(array: Array) -> list[Any]:

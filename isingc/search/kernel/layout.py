@@ -52,7 +52,7 @@ MOVE = _record(floats="odds spent gained tried")
 RUN = _record(
     floats="""temperature acceptance hot cold price increment rebate cap step floor
     penalty_change excess_change miss best_miss best_objective""",
-    longs="random work budget found_at next_review stalled patience",
+    longs="random work budget found_at next_review next_refresh refresh_period stalled patience",
     integers="style first_miss first_cap changed violated faults unrecorded",
 )
 
@@ -76,3 +76,25 @@ class Walker(NamedTuple):
     unrecorded: Any  # the entries that have changed since the best assignment was recorded
     moves: Any
     run: Any  # one record
+
+
+TYPES = Walker(
+    nodes=NODE,
+    sums=SUM,
+    totals=np.float64,
+    saved_totals=np.float64,
+    links=LINK,
+    terms=LINK,
+    blocks=np.float64,
+    tables=np.float64,
+    entries=ENTRY,
+    members=np.uint32,
+    misses=MISS,
+    stale=np.int64,
+    stale_words=np.int64,
+    changed=np.uint32,
+    violated=np.uint32,
+    unrecorded=np.uint32,
+    moves=MOVE,
+    run=RUN,
+)

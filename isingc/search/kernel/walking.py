@@ -40,12 +40,14 @@ _LEVEL = 1e-12  # a change that is smaller than this share of the objective is r
 
 
 def walk(w: Walker, until: int) -> bool:
-    """Goes on from the entries' levels until the work reaches `until`. True if nothing better can exist."""
+    """Goes on until the work reaches `until`; a pause changes nothing. True if no better assignment can exist."""
     run, objective = w.run[0], len(w.sums) - 1
-    forget(w)
-    _rescale_weights(w)
-    is_forced = True  # the update that is pending is no move, and must be kept
+    is_forced = False  # the update that is pending is no move, and must be kept
     while is_forced or run.work < until:
+        if run.work >= run.next_refresh:
+            run.next_refresh, is_forced = run.work + run.refresh_period, True
+            forget(w)
+            _rescale_weights(w)
         kind = CHANGE if is_forced else _draw_kind(w)
         is_chain = kind == CHANGE_CHAIN or kind == REPAIR_CHAIN or kind == SWAP_CHAIN
         started, links = run.work, 1 + below(w, 1 + below(w, _LONGEST_CHAIN)) if is_chain else 0
