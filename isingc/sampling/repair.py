@@ -7,7 +7,7 @@ import numpy as np
 from isingc.ir.numbers import Array
 from isingc.sampling.scoring import Assignments, Scorer
 
-_WORK = 10**9  # in the scorer's array elements
+_WORK = 10**8  # in the scorer's array elements: about a fifth of a second
 _ENTRIES_PER_TRIAL = 2**24  # bounds the memory of the assignments that are compared at once
 
 
@@ -35,7 +35,7 @@ def repair(scorer: Scorer, levels: Array, candidates: Mapping[int, Array], rng: 
             trials = current.levels[:, samples[part]]
             trials[entries[part], np.arange(len(part))] = options[part]
             tried = scorer.assess(trials)
-            order = tried.ranking()[0]
+            order = tried.ranking()
             owners, first = np.unique(samples[part][order], return_index=True)
             current.improve(owners, tried.take(order[first]))
     return current

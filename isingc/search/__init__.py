@@ -1,1 +1,6 @@
-"""Local search."""
+"""Local search and beam search on a program itself. Neither needs a BQM."""
+
+from isingc.search.guessing import glance
+from isingc.search.searcher import Searcher
+
+__all__ = ["Searcher", "glance"]

@@ -58,15 +58,15 @@ class Searcher:
         """Random assignments that keep the program's one-hot rows, permutations and counts."""
         return self._presolved.restore(draw_levels(self._landscape.groups, self._graph, count, self._rng))
 
-    def measure(self, levels: Array) -> tuple[Array, Array]:
-        """By how much each assignment misses the requirements, and its objective, as the graph sees them."""
-        return self._measure(self._presolved.reduce(levels))
+    def measure(self, levels: Array) -> Array:
+        """How far each assignment is from meeting the requirements."""
+        return self._measure(self._presolved.reduce(levels))[0]
 
-    def offer(self, levels: Array) -> None:
-        """Gives the search some assignments to go on from."""
+    def offer(self, levels: Array, is_feasible: Array) -> None:
+        """Gives the search some assignments to go on from, with the interpreter's verdict on each."""
         starts = self._made_whole(levels)
-        for start, miss, objective in zip(starts.T, *self._measure(starts), strict=True):
-            self._portfolio.offer(Found(start, miss, objective))
+        for start, is_sure, miss, objective in zip(starts.T, is_feasible, *self._measure(starts), strict=True):
+            self._portfolio.offer(Found(start, 0.0 if is_sure else max(miss, math.ulp(0)), objective))
         self.is_settled |= self._portfolio.is_done
 
     def try_listing(self) -> None:
@@ -74,9 +74,9 @@ class Searcher:
         if not self.is_settled and (width := self._beam.width_for(_LISTING_CELLS)):
             self._take(self._beam.decode(width, self._clock, must_complete=True))
 
-    def polish(self, levels: Array) -> Array:
-        """Where a short descent leads from each assignment. Each gets the same work."""
-        landscape, count = self._landscape, levels.shape[1]
+    def polish(self, levels: Array, count: int) -> Array:
+        """Where a short descent leads from each assignment. Each gets the work that `count` of them could."""
+        landscape = self._landscape
         if not landscape.movers or not self._clock.left:
             return levels
         starts = self._made_whole(levels)
@@ -91,7 +91,7 @@ class Searcher:
         return self._presolved.restore(starts)
 
     def search(self, progress: bool = False) -> Array:
-        """What each of its runs found. Ctrl-C ends it as the time limit does."""
+        """What each of its runs found, if any was needed. Ctrl-C ends it as the time limit does."""
         try:
             if not self.is_settled and self._beam.is_recurrent:
                 self._decode()
@@ -99,7 +99,7 @@ class Searcher:
                 self._run_rounds(progress)
         except KeyboardInterrupt:
             self._clock.cancelled = True
-        return self._presolved.restore(np.column_stack(self._found)) if self._found else self.draw(1)
+        return self._presolved.restore(np.column_stack(self._found)) if self._found else self.draw(1)[:, :0]
 
     @cached_property
     def _beam(self) -> Beam:
