@@ -23,6 +23,7 @@ from isingc.penalties.readout import readout_of
 from isingc.penalties.unweighted import UnweightedModel
 from isingc.penalties.weighted import choose_weights
 from isingc.pipeline import optimise
+from isingc.solvable import Solvable
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -30,11 +31,11 @@ if TYPE_CHECKING:
     from isingc.hardware.physical import ChainStrength
     from isingc.hardware.saved import Chains
     from isingc.report import ChipReport, Report
-    from isingc.sampling import Result
+    from isingc.sampling import Subject
     from isingc.verify import Verification
 
 
-class Compiled(Artifact):
+class Compiled(Artifact, Solvable):
     @cached_property
     def report(self) -> "Report":
         from isingc.report import build_report
@@ -51,11 +52,10 @@ class Compiled(Artifact):
 
         return verify(self, method=method, seed=seed)
 
-    def solve(self, **options: Any) -> "Result":
-        """Samples, decodes, repairs and polishes."""
-        from isingc.sampling import solve
+    def _subject(self, embedding: Embedding | None = None) -> "Subject":
+        from isingc.sampling import Subject
 
-        return solve(self, **options)
+        return Subject(self.program, lambda _: (self, embedding))
 
     def embed(
         self,
@@ -158,15 +158,14 @@ class Compiled(Artifact):
 
 
 @dataclass(frozen=True, eq=False)
-class Embedded(Embedding):
+class Embedded(Embedding, Solvable):
     """An embedding that knows its program."""
 
     report: "ChipReport"
     compiled: Compiled = field(repr=False, kw_only=True)
 
-    def solve(self, **options: Any) -> "Result":
-        """Samples the physical model, and unembeds."""
-        return self.compiled.solve(embedding=self, **options)
+    def _subject(self) -> "Subject":
+        return self.compiled._subject(self)
 
     def plot(self, path: PathLike, *, by: str = "line", whole_chip: bool = False) -> None:
         """Draws the chains to a .png, .svg or .pdf file, coloured by the `line` or the `cell` that made each."""

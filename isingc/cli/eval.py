@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     program = model.program
     # An output that is set is a claim to check, so it must not be passed over as those in a saved solution are.
     model = model.fix({name: value for name, value in given.items() if name in program.outputs})
-    solution = model.evaluate((_saved_values(args.saved) if args.saved else {}) | given)
+    solution = model.evaluate((read_saved_values(args.saved) if args.saved else {}) | given)
     if args.json:
         print_json(solution.to_dict())
     else:
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if solution.feasible else 1
 
 
-def _saved_values(path: str) -> dict[str, Any]:
+def read_saved_values(path: str) -> dict[str, Any]:
     from isingc.files import read_json
 
     saved = read_json(path)

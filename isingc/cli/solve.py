@@ -1,17 +1,24 @@
 """Compile a program, sample it, and print the best assignments.
 
-Reads are repaired and polished unless --raw is given, and each stage is counted apart. Only `--sampler qpu` and
-`--sampler hybrid` contact a service.
+Reads are repaired and improved by local search unless --raw is given, and each stage is counted apart. A program that
+does not compile is only searched. Ctrl-C prints the best so far. Only `--sampler qpu` and `--sampler hybrid` contact a
+service.
 """
 
 import argparse
 import json
 import sys
-from typing import Any
+import time
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
 
 from isingc.cli import options
+from isingc.cli.eval import read_saved_values
 from isingc.cli.printing import print_json
 from isingc.errors import InputError
+
+if TYPE_CHECKING:
+    from isingc.model.model import Model
 
 _BY_SAMPLER = "sampling, unless size limits the sampler"
 _CHIP_NOISE = object()
@@ -25,9 +32,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plot", type=options.picture, metavar="FILE", help="draw the histogram of energies, as .png, .svg or .pdf"
     )
+    parser.add_argument("--time-limit", type=float, metavar="SECONDS", help="search until then, and print the best")
+    parser.add_argument("--start", metavar="FILE", help="values to go on from, as JSON, such as the output of --json")
+    parser.add_argument(
+        "--judge", metavar="FILE", help="a program that ranks and improves the answers; `original` drops the roundings"
+    )
+    parser.add_argument(
+        "--reference", metavar="VALUE", help="the objective that counts as a hit; `prove` finds the optimum first"
+    )
     group = parser.add_argument_group("sampling")
     group.add_argument(
-        "--sampler", default="sa", metavar="NAME", help="sa (the default), tabu, sqa, exact, qaoa, qpu or hybrid"
+        "--sampler", default="sa", metavar="NAME", help="sa (the default), tabu, sqa, exact, qaoa, qpu, hybrid or none"
     )
     group.add_argument("--reads", type=int, default=100, metavar="N", help="how many samples to draw (default: 100)")
     group.add_argument(
@@ -54,37 +69,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--gauges", type=int, default=0, metavar="N", help="use this many spin-reversal transforms")
     stages = group.add_mutually_exclusive_group()
-    stages.add_argument("--raw", action="store_true", help="neither repair nor polish the reads")
+    stages.add_argument("--raw", action="store_true", help="report the reads as they are")
     stages.add_argument(
-        "--polish", type=float, default=1.0, metavar="X", help="multiplies the work of polishing; 0 only repairs"
+        "--polish", type=float, default=1.0, metavar="X", help="multiplies the work of the search; 0 only repairs"
     )
     options.add_compile_arguments(parser, goal=_BY_SAMPLER)
     options.add_embed_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    began = time.time()
     from isingc.hardware.physics import CONTROL_NOISE
-    from isingc.sampling.samplers import opened
+    from isingc.sampling import Request, Subject, solve
+    from isingc.sampling.samplers import Sampler, opened
 
     if args.top < 1:
         raise InputError(f"--top must be at least 1, not {args.top}")
     if args.embed == "all":
         raise InputError("`solve` samples one chip at a time", hint="`compile --embed all` compares them")
-    options.check_outputs([args.plot], [args.file, args.embed, args.embedding])
+    if args.embed and args.sampler == "none":
+        raise InputError("--embed needs a sampler")
+    options.check_outputs([args.plot], [args.file, args.embed, args.embedding, args.start, args.judge])
     params, model = _params(args.param), options.load_model(args)
-    with opened(args.sampler) as sampler:
-        sampler.check(params, is_simulated=bool(args.noise or args.temperature), gauges=args.gauges)
-        if args.goal == _BY_SAMPLER:
-            args.goal = "qubits" if args.embed or sampler.is_size_limited else "sampling"
-        if sampler.is_chip and args.embed is None:
-            args.embed = sampler.dimod
-        search = options.embed_options(args)
+
+    def prepare(sampler: Sampler) -> tuple[Any, Any]:
         compiled = options.compile_model(model, args)
-        result = (compiled if args.embed is None else compiled.embed(args.embed, **search)).solve(
+        return compiled, None if args.embed is None else compiled.embed(args.embed, **embed_options)
+
+    with nullcontext() if args.sampler == "none" else opened(args.sampler) as sampler:
+        if sampler:
+            sampler.check(params, is_simulated=bool(args.noise or args.temperature), gauges=args.gauges)
+            if args.goal == _BY_SAMPLER:
+                args.goal = "qubits" if args.embed or sampler.is_size_limited else "sampling"
+            if sampler.is_chip and args.embed is None:
+                args.embed = sampler.dimod
+        embed_options, judge = options.embed_options(args), _load_judge(args)
+        request = Request(
+            seed=args.seed,
+            time_limit=args.time_limit,
+            start=args.start and read_saved_values(args.start),
+            judge=judge,
+            reference=_find_reference(judge or model, args),
             sampler=sampler,
             reads=args.reads,
             rounds=args.rounds,
-            seed=args.seed,
             raw=args.raw,
             polish=args.polish,
             noise=CONTROL_NOISE if args.noise is _CHIP_NOISE else args.noise,
@@ -93,18 +121,36 @@ def run(args: argparse.Namespace) -> int:
             params=params,
             progress=True,
         )
+        result = solve(Subject(model.program, prepare, needs_reads=args.embed is not None), request, began)
     if args.json:
         print_json(result.to_dict(args.top))
     else:
         print(f"{result.table(args.top)}\n\n{result.stats}")
-    if not result.best.feasible and args.sampler in ("sa", "sqa"):
-        print(
-            "hint: a solution may still exist; try more --reads, or more sweeps with --param num_sweeps=N",
-            file=sys.stderr,
-        )
+    if not result.best.feasible:
+        print("hint: `isingc prove` can tell whether a solution exists; --time-limit searches longer", file=sys.stderr)
     if args.plot:  # last, so that a failure here cannot lose reads that were paid for
         result.plot(args.plot)
     return 0 if result.best.feasible else 1
+
+
+def _load_judge(args: argparse.Namespace) -> "Model | None":
+    from isingc.model.roundings import unrounded
+
+    if args.judge is None:
+        return None
+    if args.judge != "original":
+        return options.load_model(argparse.Namespace(**vars(args) | {"file": args.judge}))
+    with unrounded():
+        return options.load_model(args)
+
+
+def _find_reference(model: Any, args: argparse.Namespace) -> Any:
+    if args.reference == "prove":
+        return model.prove(time_limit=args.time_limit and args.time_limit / 2)
+    try:
+        return None if args.reference is None else float(args.reference)
+    except ValueError:
+        raise InputError(f"--reference takes a number or `prove`, not {args.reference!r}") from None
 
 
 def _params(settings: list[str]) -> dict[str, Any]:

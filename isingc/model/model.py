@@ -28,14 +28,16 @@ from isingc.model.foreign import take_over_pandas_dot
 from isingc.model.keyed import Keyed, as_keyed, declared_axes, with_keys
 from isingc.model.undefined import check_defined
 from isingc.notebook import html_table
+from isingc.solvable import Solvable
 
 if TYPE_CHECKING:
     from isingc.compiled import Compiled
+    from isingc.sampling import Subject
 
 _RESERVED_MARK = "#"  # every ancilla's label has one
 
 
-class Model:
+class Model(Solvable):
     """A program: unknowns, what must hold of them, and what to optimise.
 
     Each method that declares an unknown takes a `shape`, as NumPy does. In place of a length, an axis may be a
@@ -280,6 +282,11 @@ class Model:
             target = arithmetic.const(on_grid(name, value, output.shape, bounds(output).den))
             holds = ordering.compare(output, "==", target)
         return Condition(f"set {name}", holds, output.loc)
+
+    def _subject(self) -> "Subject":
+        from isingc.sampling import Subject
+
+        return Subject(self.program, lambda by: (self.compile("qubits" if by.is_size_limited else "sampling"), None))
 
     def compile(
         self,

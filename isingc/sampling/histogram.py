@@ -13,16 +13,17 @@ from isingc.sampling.stats import Stats
 _BINS = 40
 
 
-def save_histogram(sampled: Array, stages: Mapping[str, Array], stats: Stats, path: Path) -> None:
+def save_histogram(sampled: Array | None, stages: Mapping[str, Array], stats: Stats, path: Path) -> None:
     """Penalties put raw energies on a scale of their own, so they have a panel of their own."""
     figure = Figure(figsize=(11, 1.5 + 0.8 * max(len(stages), 3)), layout="constrained")
-    grid = figure.add_gridspec(len(stages), 2)
-    left = figure.add_subplot(grid[:, 0])
-    left.hist(sampled, _edges(sampled).tolist(), color="0.4")
-    left.set(title=f"{stats.reads:,} reads from {stats.sampler}", xlabel="energy, with penalties", ylabel="reads")
+    grid = figure.add_gridspec(len(stages), 1 if sampled is None else 2)
+    if sampled is not None:
+        left = figure.add_subplot(grid[:, 0])
+        left.hist(sampled, _edges(sampled).tolist(), color="0.4")
+        left.set(title=f"{stats.reads:,} reads from {stats.sampler}", xlabel="energy, with penalties", ylabel="reads")
     feasible = {name: energies[~np.isnan(energies)] for name, energies in stages.items()}
     edges = _edges(np.concatenate(list(feasible.values())))
-    panels = [figure.add_subplot(grid[row, 1]) for row in range(len(stages))]
+    panels = [figure.add_subplot(grid[row, -1]) for row in range(len(stages))]
     for number, (panel, (name, energies)) in enumerate(zip(panels, feasible.items(), strict=True)):
         panel.hist(energies, edges.tolist(), color=f"C{number}", label=f"{name} ({len(energies):,})")
         panel.set(xlim=edges[[0, -1]], ylim=(0, None))

@@ -76,7 +76,10 @@ class Stages:
     def answers(self) -> Assignments:
         """All that may be listed, best first. Among the nearest misses, the nearer comes first."""
         names = [name for name in self.batches if name != "raw" or "repaired" not in self.batches]
-        found = Assignments.joined([self.batches[name].found for name in names])
+        parts = [self.batches[name].found for name in names]
+        if self.searcher and self.searcher.runners_up is not None:
+            parts.append(self._scorer.assess(self.searcher.runners_up))
+        found = Assignments.joined(parts)
         found = found.take(distinct(found.levels, found.ranking()))
         if found.miss[0] and self.searcher:
             nearest = np.flatnonzero(found.miss == found.miss[0])[:_MOST_POLISHED]

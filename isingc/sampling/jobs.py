@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from isingc.errors import InputError
 from isingc.hardware import Embedding
+from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.sampling.problem import Problem
 from isingc.sampling.samplers import Sampler
@@ -58,9 +59,19 @@ class Session:
     """
 
     def __init__(
-        self, sampler: Sampler, given: Mapping[str, Any], rng: np.random.Generator, reads: int, progress: bool = False
+        self,
+        sampler: Sampler,
+        given: Mapping[str, Any],
+        rng: np.random.Generator,
+        reads: int,
+        progress: bool = False,
+        clock: Clock | None = None,
     ) -> None:
-        """`given` are the user's options for the sampler, and `reads` is the length of the progress bar."""
+        """`given` are the user's options for the sampler, and `reads` is the length of the progress bar.
+
+        Sampling stops early once the clock runs out. Ctrl-C cancels the clock, if there are reads to keep.
+        """
+        self._clock = clock or Clock()
         self.sampler, self.given, self._rng = sampler, given, rng
         self.jobs: list[Job] = []
         self.failure: str | None = None
@@ -87,6 +98,13 @@ class Session:
         try:
             for part in () if self.failure else self._run_all(problem, reads, gauges):
                 parts.append(part)
+                if not self._clock.left:
+                    self.failure = f"its share of the time limit was spent after {len(self.jobs):,} job(s)"
+                    break
+        except KeyboardInterrupt:
+            if not self.jobs:
+                raise
+            self.failure, self._clock.cancelled = f"Ctrl-C after {len(self.jobs):,} job(s)", True
         except Exception as error:
             if not self.jobs:
                 raise
@@ -129,7 +147,9 @@ class Session:
         for bits, _ in self._pool.imap(lambda task: self._call(programming, *task), tasks):
             parts.append(bits)
             self._bar.update(len(bits))
-        self._record(programming, reads, {})
+            if not self._clock.left:
+                break
+        self._record(programming, sum(map(len, parts)), {})
         yield np.concatenate(parts)
 
     def _run_in_jobs(self, programming: _Programming, reads: int) -> Iterator[Array]:

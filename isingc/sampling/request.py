@@ -24,6 +24,7 @@ class Subject(NamedTuple):
 
     program: Program
     prepare: Callable[[Sampler], tuple[Artifact, Embedding | None]]
+    needs_reads: bool = False  # a search alone would not be what was asked for
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,9 @@ class Scorer:
         self.program = program = replace(program, outputs={}, preferences=())
         unknown = [op for op in program.ops if not op.is_constant]
         self._overhead = _OP_OVERHEAD * (len(unknown) + 1)
-        self._elements = sum(op.size + sum(each.size for each in op.operands) // _PRODUCTS_PER_ELEMENT for op in unknown)
+        self._elements = sum(
+            op.size + sum(each.size for each in op.operands) // _PRODUCTS_PER_ELEMENT for op in unknown
+        )
 
     def work(self, batch: int) -> int:
         """The cost of assessing a batch, in array elements."""

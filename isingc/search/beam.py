@@ -164,7 +164,9 @@ class Beam:
         if self._columns is None:
             self._columns = self._sums.forms.matrix(len(graph)).tocsc()
             only_constraints = ~graph.needed_by(graph.objective)[graph.owners]
-            self._serves_constraints = np.concatenate([only_constraints, np.ones(len(graph.constraints), bool), [False]])
+            self._serves_constraints = np.concatenate(
+                [only_constraints, np.ones(len(graph.constraints), bool), [False]]
+            )
         sums = np.flatnonzero((self._opens <= number) & (number <= self._closes))
         nodes = graph.entries + np.flatnonzero(self._stage_of[graph.entries :] == number)
         groups: Iterator[Array] = batches(graph, nodes)
@@ -198,6 +200,8 @@ def _digests(totals: Array, rows: Array) -> Array:
     """For each column, a 64-bit hash of these rows. Integers wrap exactly, where a sum of floats would round."""
     words = (totals[rows] + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
     words ^= words >> np.uint64(32)
-    words *= np.random.default_rng(0).integers(2**63, size=(len(rows), 1), dtype=np.uint64) * np.uint64(2) + np.uint64(1)
+    words *= np.random.default_rng(0).integers(2**63, size=(len(rows), 1), dtype=np.uint64) * np.uint64(2) + np.uint64(
+        1
+    )
     words ^= words >> np.uint64(29)
     return np.asarray(words.sum(0))

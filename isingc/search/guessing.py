@@ -40,7 +40,11 @@ def glance(program: Program) -> Array | None:
     guesses = np.where(rng.random(guesses.shape) * (count - 2) < np.arange(count), guesses, first[:, None])
     guesses[:, -1] = first + counts - 1
     best, is_feasible = _best_of(program, guesses if graph is None else make_whole(groups, graph, guesses, rng))
-    if graph is not None and (8 * len(graph) + len(graph.arguments.coef) + len(graph.constraints.sums.coef)) * _LEAST_EVALUATIONS <= _WORK:
+    if (
+        graph is not None
+        and (8 * len(graph) + len(graph.arguments.coef) + len(graph.constraints.sums.coef)) * _LEAST_EVALUATIONS
+        <= _WORK
+    ):
         landscape = lay_out(graph)
         if landscape.movers:
             found = perform(landscape, Run(DESCENT, best, _WORK, draw_seed(rng)), Clock(), is_compiled=False)

@@ -167,7 +167,10 @@ def _link(nodes: Array, forms: Affine, arguments: int) -> tuple[Array, Array]:
     sizes = rows[starts[long] + lengths[long] - 1] - firsts + 1
     places = offsets(sizes)
     nodes["block"][holders], nodes["block_size"][holders], nodes["block_at"][holders] = firsts, sizes, places[:-1]
-    inside, blocks = np.isin(run_of, long, kind="table") if len(long) else np.zeros(len(rows), bool), np.zeros(places[-1])
+    inside, blocks = (
+        np.isin(run_of, long, kind="table") if len(long) else np.zeros(len(rows), bool),
+        np.zeros(places[-1]),
+    )
     blocks[nodes["block_at"][owners[inside]] + rows[inside] - nodes["block"][owners[inside]]] = coef[inside]
     ends = offsets(np.bincount(owners[~inside], minlength=len(nodes)))
     nodes["links"], nodes["links_end"] = ends[:-1], ends[1:]

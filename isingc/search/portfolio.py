@@ -103,7 +103,9 @@ class Portfolio:
             self._witnesses += sum(not self._beats(self.best, found) for found in fresh)
         for style, found in zip(self._fresh, fresh, strict=False):
             losses = sum(self._beats(other, found) or self._ties_sooner(other, found) for other in fresh)
-            self._standings[style] += (losses / len(fresh) - self._standings[style]) * (1 - _MEMORY * bool(self._rounds))
+            self._standings[style] += (losses / len(fresh) - self._standings[style]) * (
+                1 - _MEMORY * bool(self._rounds)
+            )
         self._rounds += 1
         self._work = min(self._work * _GROWTH, self._longest)
 

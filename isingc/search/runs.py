@@ -111,4 +111,6 @@ def _shared_objects(landscape: Landscape) -> list[list[Any]]:
 def _as_objects(array: Array) -> list[Any]:
     """Python reads lists and attributes many times faster than it reads NumPy's records."""
     names = array.dtype.names
-    return [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in array.tolist()] if names else array.tolist()
+    return (
+        [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in array.tolist()] if names else array.tolist()
+    )

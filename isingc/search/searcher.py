@@ -39,6 +39,7 @@ class Searcher:
     Attributes:
         is_settled: The search has met an assignment that nothing can beat, or has listed them all.
         method: What found its best assignment.
+        runners_up: Other good assignments that a beam ended with.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Searcher:
         self._found: list[Array] = []
         self.is_settled = not self._landscape.movers
         self.method = "local search"
+        self.runners_up: Array | None = None
 
     def draw(self, count: int) -> Array:
         """Random assignments that keep the program's one-hot rows, permutations and counts."""
@@ -115,7 +117,9 @@ class Searcher:
     def _take(self, decoded: Decoded | None) -> None:
         if decoded is None:
             return
-        self._found += list(decoded.levels.T)
+        self._found += list(decoded.levels.T[:1])
+        if len(decoded.objectives) > 1:
+            self.runners_up = self._presolved.restore(decoded.levels[:, 1:])
         if not len(decoded.objectives):
             self.is_settled = decoded.is_complete and bool(self._graph.constraints.sums.is_exact.all())
         elif self._is_feasible(decoded.levels[:, 0]):

@@ -39,7 +39,7 @@ def test_nothing_feasible_is_a_clean_no(capsys, tmp_path):
     assert main(["solve", str(path), "--no-tables", "--plot", str(tmp_path / "energies.svg")]) == 1
     out, err = capsys.readouterr()
     assert "no feasible assignment was found" in out
-    assert "num_sweeps" in err
+    assert "isingc prove" in err
 
 
 def test_the_table_and_the_plot(capsys, tmp_path):

@@ -70,7 +70,7 @@ def test_each_stage_is_counted_apart():
         (1, 0, 1),
         (1, 1, 4),
     ]
-    assert list(stages)[3:] == ["random, repaired", "random, polished"]
+    assert list(stages)[3:] == ["random, repaired", "random, polished", "searched"]
     assert (result.stats.found_by, result.best["total"]) == ("polished", 4)
     assert result.stats.broken == {"one-hot k[0]": 0.75}
     assert sorted(result.sampleset.record.energy) == sorted(compiled.bqm.energies(list(replay.samples)))

@@ -33,7 +33,7 @@ def move_entry(w: Walker, entry: int, level: float) -> None:
 
 @inlined
 def other_level(w: Walker, entry: int) -> float:
-    """Any other level half of the time, as suits a category; else a step of any order of magnitude, as suits a number."""
+    """Half of the time any other level, as suits a category; else a step of any size, as suits a number."""
     node, level = w.nodes[entry], float(w.entries[entry].level)
     count: float = node.hi - node.lo + 1
     if count == 2:

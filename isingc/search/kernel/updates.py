@@ -128,7 +128,7 @@ def _evaluate(w: Walker, number: int) -> float:
             middle = (lo + hi) >> 1
             lo, hi = (middle + 1, hi) if w.tables[middle] <= a else (lo, middle)
         return float(lo - node.table)
-    if kind == FLOOR or kind == REMAINDER:
+    if kind in (FLOOR, REMAINDER):
         quotient: float = a // w.tables[node.table]
         return quotient if kind == FLOOR else float(a - quotient * w.tables[node.table])
     if kind == ROW:

@@ -16,7 +16,16 @@ import math
 
 from isingc.search.kernel.chance import below, uniform
 from isingc.search.kernel.layout import Walker, inlined
-from isingc.search.kernel.moves import any_entry, move_entry, other_level, relabel, reorder, swap, transfer, unlike_entry
+from isingc.search.kernel.moves import (
+    any_entry,
+    move_entry,
+    other_level,
+    relabel,
+    reorder,
+    swap,
+    transfer,
+    unlike_entry,
+)
 from isingc.search.kernel.repairs import pursue, wish_of, worsened_miss
 from isingc.search.kernel.updates import forget, propagate, settle, wake_run
 
@@ -49,11 +58,11 @@ def walk(w: Walker, until: int) -> bool:
             forget(w)
             _rescale_weights(w)
         kind = CHANGE if is_forced else _draw_kind(w)
-        is_chain = kind == CHANGE_CHAIN or kind == REPAIR_CHAIN or kind == SWAP_CHAIN
+        is_chain = kind in (CHANGE_CHAIN, REPAIR_CHAIN, SWAP_CHAIN)
         started, links = run.work, 1 + below(w, 1 + below(w, _LONGEST_CHAIN)) if is_chain else 0
         allowance = -run.temperature * math.log(uniform(w))
         change, is_kept, which, need = 0.0, is_forced, 0, 0.0
-        if kind == REPAIR or kind == REPAIR_CHAIN:
+        if kind in (REPAIR, REPAIR_CHAIN):
             which, need = wish_of(w, w.violated[below(w, run.violated)]) if run.violated else (objective, -run.step)
         elif not is_forced:
             _propose(w, kind)
