@@ -24,6 +24,7 @@ from isingc.formats.saved.codecs import (
     write_fields,
 )
 from isingc.ir import ops
+from isingc.ir.keys import Axis
 from isingc.ir.op import Op, schedule
 from isingc.ir.origin import Origin
 from isingc.ir.program import Condition, Program
@@ -70,7 +71,12 @@ OPS: dict[str, tuple[type[Op], Schema]] = {
 }
 _OP_NAMES = {kind: name for name, (kind, _) in OPS.items()}
 
-ORIGIN: Schema = {"labels": ("labels", by_name(LABEL)), "note": ("note", TEXT)}  # its files are this machine's affair
+AXIS: Schema = {"keys": ("keys", each_of(LABEL)), "undirected": ("is_undirected", FLAG)}
+ORIGIN: Schema = {  # its files are this machine's affair
+    "labels": ("labels", by_name(LABEL)),
+    "note": ("note", TEXT),
+    "keys": ("keys", by_name(each_of(record(Axis, AXIS)))),
+}
 PROGRAM: Schema = {"held": ("held", by_name(INTEGERS)), "origin": ("origin", record(Origin, ORIGIN))}
 
 
