@@ -37,9 +37,10 @@ def test_a_knapsack_reads_back_by_name_whatever_the_order_of_its_data():
 def test_a_saved_model_keeps_its_keys(tmp_path):
     model = ic.Model()
     model.output("total", model.bit("x", ([("a", 1), ("b", 2)], 2)).sum(1))
-    model.compile().save(tmp_path / "m.isingc")
+    compiled = model.compile()
+    compiled.save(tmp_path / "m.isingc")
     loaded = ic.load_compiled(tmp_path / "m.isingc")
-    assert loaded.decode(loaded.encode({"x": [[1, 1], [0, 1]]}))["total"] == {("a", 1): 2, ("b", 2): 1}
+    assert loaded.decode(compiled.encode({"x": [[1, 1], [0, 1]]}))["total"] == {("a", 1): 2, ("b", 2): 1}
 
 
 def test_an_assignment_has_keys_on_both_axes():
