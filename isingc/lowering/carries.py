@@ -31,7 +31,10 @@ class Quotients(NamedTuple):
 
 def are_wide(builder: Builder, forms: Affine, lo: Array, hi: Array) -> Array:
     """Whether each whole-number form needs carries, if a gadget is to hold it within lo..hi."""
-    return np.asarray(forms.widths(lo, hi) > (builder.options.max_coefficient or MAX_FORM_PEAK))
+    limit = builder.options.max_coefficient or MAX_FORM_PEAK
+    if 2 * max(forms.coef.peak, forms.const.peak, Numbers(lo).peak, Numbers(hi).peak) <= limit:
+        return np.zeros(len(forms), bool)
+    return np.asarray(forms.widths(lo, hi) > limit)
 
 
 def divide_until_narrow(builder: Builder, forms: Affine, lo: Array, hi: Array, remainder: Remainder) -> Quotients:

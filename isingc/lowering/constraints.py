@@ -76,7 +76,8 @@ def constrain_by_tables(builder: Builder, program: Program, demand: Demand, tabl
     """Given the values of a demand's rows. On two groups each becomes a relation; on more, a polynomial that is 1 where
     it fails, and must be 0."""
     pool, condition = builder.pool, program.requirements[demand.requirement]
-    relations, polynomials = defaultdict(list), []
+    relations: dict[tuple[int, ...], list[tuple[int, Array, Array]]] = defaultdict(list)  # by the groups' shapes
+    polynomials = []
     for rows, states, values in tables:
         allowed = _COMPARISONS[demand.relation]((values - Numbers(demand.target)).data, 0).astype(bool)
         for row in rows[~allowed.any(axis=1)]:

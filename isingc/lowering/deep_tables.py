@@ -162,4 +162,6 @@ def as_polynomials(builder: Builder, states: States, values: Numbers, in_objecti
 
 def tabulate_deeply(builder: Builder, region: Region, lowered: Callable[[Op], Affine], in_objective: bool) -> Affine:
     tables = list_tables(builder, region, lowered)
-    return Affine.assembled([(rows, as_polynomials(builder, *table, in_objective)) for rows, *table in tables])
+    return Affine.assembled(
+        [(rows, as_polynomials(builder, states, values, in_objective)) for rows, states, values in tables]
+    )

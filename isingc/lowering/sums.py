@@ -70,12 +70,18 @@ def around_count(builder: Builder, forms: Affine) -> Affine:
     return forms + (builder.counts[key] - total)[np.zeros(count, np.int64)] * usual
 
 
+def can_split(builder: Builder, forms: Affine) -> bool:
+    longest, is_wanted = forms.lengths.max(initial=0), builder.options.splits_sums
+    return bool(
+        longest > _MOST_UNSPLIT
+        or (is_wanted and longest >= _LEAST_SPLIT and builder.pool.count <= _MOST_SPLIT_BY_CHOICE)
+    )
+
+
 def split(builder: Builder, forms: Affine, caps: Array | None = None) -> Affine:
     """Whole-number forms, with runs of terms replaced by their sums while that saves couplers."""
     is_forced = forms.lengths.max(initial=0) > _MOST_UNSPLIT
-    while forms.lengths.max(initial=0) >= _LEAST_SPLIT:
-        if not is_forced and not (builder.options.splits_sums and builder.pool.count <= _MOST_SPLIT_BY_CHOICE):
-            break
+    while can_split(builder, forms) or (is_forced and forms.lengths.max() >= _LEAST_SPLIT):
         support = len(np.unique(forms.cols))
         lengths, peak = forms.lengths, int(np.abs(forms.coef.data).max())
         width = min(16 * peak, int(caps.max()) if caps is not None else 16 * peak).bit_length()

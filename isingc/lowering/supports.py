@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache, reduce
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Supports:
     def __init__(self, program: Program, sizes: Array, most: int) -> None:
         self._program, self._sizes, self._most = program, sizes, most
         self._known: dict[Op, Array | None] = {}
-        self._join = np.frompyfunc(lru_cache(maxsize=4096)(self._checked_union), 2, 1, identity=frozenset())
+        self._join: Any = np.frompyfunc(lru_cache(maxsize=4096)(self._checked_union), 2, 1, identity=frozenset())
 
     def of(self, root: Op) -> Array | None:
         """An array of sets in the op's shape, or None unless all of them are small."""

@@ -53,4 +53,4 @@ def unary_maximum(builder: Builder, forms: Affine, lo: Array, hi: Array) -> Affi
     below = np.append(values[1:], 0)
     lowest = np.append(first_of_runs(items)[1:], len(items)) - 1
     below[lowest] = base[items[lowest]]
-    return Affine.from_terms(items, bits[:, 0], values - below, count) + base
+    return Affine.from_terms(items, bits[:, 0], values - below, count) + Numbers(base)

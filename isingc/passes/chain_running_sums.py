@@ -39,7 +39,8 @@ def chain_running_sums(circuit: Circuit) -> Circuit:
     batches: list[Batch] = [*circuit.gates, *circuit.constraints]
     readers = [*(batch.inputs for batch in batches), circuit.left, circuit.right]
     opaque = [isinstance(batch, Relation) for batch in batches] + [False, False]
-    if max(forms.lengths.max(initial=0) for forms in readers) < _LEAST_LAST_SUM:
+    lengths = np.flatnonzero(np.bincount(np.concatenate([forms.lengths for forms in readers]), minlength=1))
+    if len(lengths) < _LEAST_STEPS or lengths[-1] < _LEAST_LAST_SUM:
         return circuit
     rows = _candidate_rows(readers, opaque)
     if not any(map(len, rows)):
