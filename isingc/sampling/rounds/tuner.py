@@ -17,16 +17,17 @@ from isingc.sampling.rounds.multipliers import Multipliers
 _FIRST_WEIGHT = 0.03  # of the objective's largest bias. Weak weights teach the multipliers most, so start low
 _WEIGHT_STEP = 0.25  # of the logarithm, in a run of 100 rounds: a factor of ten takes nine of them
 _USUAL_ROUNDS = 100
+_UNDERCUTTING = 0.6  # the share of reads. Fewer leaves an attack too stiff, and more leaves a tour with no feasible read
 _MOST_OF_PROVED = (
     2.0  # past its proved weight, an item is broken only because the sampler fails, and more would not help
 )
 _PROGRESS = 0.9  # while the broken items fall by this factor a round, the multipliers are doing the work
 _ITEM_STEP, _ITEM_MEMORY = 0.2, 0.95  # an item that every read breaks ends up e**4 times heavier than the rest
 _MULTIPLIER_STEP = 0.7  # in weights; the method of multipliers has 2, for an exact minimiser
-_HARMLESS = 0.5  # of a miss that breaks nothing, so that reads centre on the feasible side of an inequality
+_HARMLESS = 0.3  # of a miss that breaks nothing, so that reads centre on the feasible side of an inequality
 _SPELLING_STEP = 0.015  # of the spread of the costs; slow enough for the other multipliers to keep up
 _PENALTY_SHARE = 0.5  # of its penalty, in a read's value. All of it hides a tour's gaps; none overweights a knapsack
-_RESOLUTION = 1 / 80  # of the weight. Samplers cool until their least bias freezes, so smaller ones waste sweeps
+_RESOLUTION = 1 / 20  # of the weight. Samplers cool until their least bias freezes, so smaller ones waste sweeps
 
 
 class Tuner:
@@ -34,7 +35,7 @@ class Tuner:
 
     A read *undercuts* if it is infeasible, and yet its value is below that of the best feasible read. Then the weights
     are too weak to tell the two apart. If no read does, the sampler is losing to weights that are too strong. So the
-    common weight is steered to where half of the reads undercut, and each item's by how often it is broken.
+    common weight is steered to where over half of the reads undercut, and each item's by how often it is broken.
 
     Attributes:
         weight: The common weight, in units of the BQM's energy.
@@ -101,7 +102,7 @@ class Tuner:
     def assemble(self, weights: Array, linear: Array, offset: float) -> Ising:
         """As `Lagrangian.assemble`, without the biases that are too small to matter."""
         spins = self.lagrangian.assemble(weights, linear, offset)
-        least = _RESOLUTION * min(self._typical_weight(weights), 8 * self._exact_step(weights))
+        least = _RESOLUTION * min(self._typical_weight(weights), 4 * self._exact_step(weights))
         dropped = np.where(np.abs(spins.j) < least, spins.j, 0)
         h = spins.h - spins.sum_at_spins(dropped)  # as if dropped from the bits, most of which tend to be 0
         return spins._replace(h=np.where(np.abs(h) < least, 0, h), j=spins.j - dropped)
@@ -157,7 +158,7 @@ class Tuner:
         self._emphasis = _ITEM_MEMORY * (self._emphasis + _ITEM_STEP * self._pace * (broken - broken.mean()))
         count, before = float(broken.sum()), self._broken
         self._broken = count if before is None else (before + count) / 2
-        change = 2 * undercutting - 1
+        change = undercutting / _UNDERCUTTING - 1
         is_capped = (self._weights >= _MOST_OF_PROVED * self.lagrangian.proved).all()
         if self.has_objective and not (
             change > 0 and (is_capped or (before is not None and count < _PROGRESS * before))
