@@ -18,7 +18,13 @@ from isingc.context import Context, Log, Options
 from isingc.errors import InputError, LimitError, PrecisionError
 from isingc.ir.program import Program
 from isingc.lowering.deep_tables import TablePlan
-from isingc.lowering.encodings import other_encodings, settled_encodings, table_encodings, usual_encodings
+from isingc.lowering.encodings import (
+    other_encodings,
+    sampling_encodings,
+    settled_encodings,
+    table_encodings,
+    usual_encodings,
+)
 from isingc.lowering.lower import lower
 from isingc.passes.add_carries import add_carries, widest_row
 from isingc.passes.chain_running_sums import chain_running_sums
@@ -52,7 +58,8 @@ PASSES: tuple[Callable[[Circuit], Circuit], ...] = (
 )
 
 _SEARCH_WORK = 400_000  # some hundreds of small linear programs, or about a second
-_MOST_EDGES = 20_000  # of a state machine; an annealer no longer finds whole paths in a larger one
+# Of a state machine. Rounds solve larger ones too, but 1,000 reads of them would take a simulated annealer minutes.
+_MOST_EDGES, _MOST_MACHINE_COUPLERS = 50_000, 600_000
 # Each step divides the biases by about 64. If the last does not fit float64, the objective is at fault.
 _COEFFICIENT_LIMITS = (2**18 - 1, 2**15 - 1, 2**12 - 1, 2**9 - 1, 2**6 - 1)
 _STATES_PER_BIT = 4  # a table has about one ancilla for this many of its states, so a larger one cannot win
@@ -119,6 +126,8 @@ class _Candidates:
 
     def __init__(self, program: Program, given: Options, log: Log) -> None:
         self.program, self.settled, self.log = program, settled_encodings(program, given.encodings), log
+        if given.goal == "sampling":
+            self.settled = sampling_encodings(program) | self.settled
         encodings = usual_encodings(program) | self.settled
         self.usual = replace(given, encodings=encodings, splits_sums=given.goal == "qubits")
         self.are_cheap = (
@@ -135,7 +144,8 @@ class _Candidates:
 
     def machine(self, circuit: Circuit, most_edges: int) -> UnweightedModel | None:
         machine = as_machine(circuit, most_edges) if self.allows_machine and not circuit.walk else None
-        return machine and _add_gadgets(machine)
+        model = machine and _add_gadgets(machine)
+        return model if model and (model.penalty.left.lengths**2).sum() <= 2 * _MOST_MACHINE_COUPLERS else None
 
     def best(self) -> UnweightedModel:
         return self.for_sampling() if self.usual.goal == "sampling" else self.smallest()

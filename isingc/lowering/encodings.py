@@ -37,6 +37,12 @@ def usual_encodings(program: Program) -> dict[str, str]:
     }
 
 
+def sampling_encodings(program: Program) -> dict[str, str]:
+    """One-hot for every category. Rounds can give its equation a multiplier, and so a weak weight; a wall has none."""
+    usual = usual_encodings(program)
+    return {each.name: "one-hot" for each in program.variables if each.kind == "choice" and each.name in usual}
+
+
 def table_encodings(program: Program) -> dict[str, str]:
     """For a model of tables: a bit for each value, so that a polynomial has no more terms than its table has rows."""
     return {

@@ -22,7 +22,7 @@ from isingc.ir.numbers import FLOAT64_EXACT, Array, Numbers
 _MOST_STEPS = 1_024
 _MOST_LEVELS = 64
 _MOST_SUMS = 50_000
-_MOST_STATES = 512  # at one step
+_MOST_STATES = 1_024  # at one step
 
 
 class _Entry(NamedTuple):

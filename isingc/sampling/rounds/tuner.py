@@ -17,7 +17,9 @@ from isingc.sampling.rounds.multipliers import Multipliers
 _FIRST_WEIGHT = 0.03  # of the objective's largest bias. Weak weights teach the multipliers most, so start low
 _WEIGHT_STEP = 0.25  # of the logarithm, in a run of 100 rounds: a factor of ten takes nine of them
 _USUAL_ROUNDS = 100
-_UNDERCUTTING = 0.6  # the share of reads. Fewer leaves an attack too stiff, and more leaves a tour with no feasible read
+_UNDERCUTTING = (
+    0.6  # the share of reads. Fewer leaves an attack too stiff, and more leaves a tour with no feasible read
+)
 _MOST_OF_PROVED = (
     2.0  # past its proved weight, an item is broken only because the sampler fails, and more would not help
 )
@@ -61,6 +63,7 @@ class Tuner:
         self.history: list[Round] = []
         self._pace, self._step = math.sqrt(max(_USUAL_ROUNDS / rounds, 1)), step
         self._emphasis = np.zeros(lagrangian.items)  # the logarithm of each item's own factor
+        self._least_coupler = float(np.abs(lagrangian.objective.upper.data).min(initial=math.inf))
         self._broken: float | None = None  # a running mean of the items that a read breaks
         self._is_anchored, self._weights = False, lagrangian.proved
         self._multipliers = Multipliers(lagrangian.equations)
@@ -102,7 +105,8 @@ class Tuner:
     def assemble(self, weights: Array, linear: Array, offset: float) -> Ising:
         """As `Lagrangian.assemble`, without the biases that are too small to matter."""
         spins = self.lagrangian.assemble(weights, linear, offset)
-        least = _RESOLUTION * min(self._typical_weight(weights), 4 * self._exact_step(weights))
+        exact = min(self._exact_step(weights), self._least_coupler)
+        least = _RESOLUTION * min(self._typical_weight(weights), 4 * exact)
         dropped = np.where(np.abs(spins.j) < least, spins.j, 0)
         h = spins.h - spins.sum_at_spins(dropped)  # as if dropped from the bits, most of which tend to be 0
         return spins._replace(h=np.where(np.abs(h) < least, 0, h), j=spins.j - dropped)
