@@ -18,7 +18,7 @@ def cube(width):
     return (np.arange(2**width)[:, None] >> np.arange(width)) & 1
 
 
-def low_states(bqm, below, starts):
+def low_states(bqm, below, starts=None):
     """States (rows) with less energy than `below`, and whether those are all of them.
 
     Where they cannot be listed, they are sought by annealing, and by descent from the rows of `starts`.
@@ -35,7 +35,9 @@ def low_states(bqm, below, starts):
     if lowest:
         return lowest.bits.T[landscape.energies(lowest.bits) < below], lowest.is_complete
     annealed = SimulatedAnnealingSampler().sample(bqm, num_reads=10, num_sweeps=200, seed=0)
-    descended = SteepestDescentSampler().sample(bqm, initial_states=(starts.astype(np.int8), labels))
+    descended = SteepestDescentSampler().sample(
+        bqm, initial_states=annealed if starts is None else (starts.astype(np.int8), labels)
+    )
     found = dimod.concatenate([annealed, descended])
     states = found.record.sample[:, [*map(found.variables.index, labels)]]
     return states[landscape.energies(states.T) < below], False

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from isingc.circuit.affine import Affine, item_rows
 from isingc.errors import Location
 from isingc.ir.numbers import Array
+
+UNBOUNDED = 2**61  # stands for the open end of a window; no form comes near it
 
 
 def binary_weights(tops: Array) -> Array:
@@ -25,6 +27,23 @@ def spelt(values: Array, weights: Array) -> Array:
         bits[:, place] = taken = (values > below[:, place, None]) & (weights[:, place, None] > 0)
         values = values - taken * weights[:, place, None]
     return bits
+
+
+class Windows(NamedTuple):
+    """For each item, input form and case, a range for that form less the number that the item spells, if any.
+
+    The case of a gate is the level of its wall or, if it has none, whether its number is above 0. The case of a
+    constraint is the side on which it holds.
+    """
+
+    lo: Array
+    hi: Array
+
+    @staticmethod
+    def of(los: list[Any], his: list[Any]) -> "Windows":
+        """For items with one form, from each case's ends."""
+        ends = np.column_stack(np.broadcast_arrays(*los, *his))[:, None]
+        return Windows(ends[..., : len(los)], ends[..., len(los) :])
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +73,32 @@ class Batch:
     def ranges(self) -> tuple[Array, Array]:
         """For each form, the least and the greatest value that the item must allow for."""
         return self.inputs.extremes()
+
+    def can_meet(self, values: Array) -> Array:
+        """Whether a feasible state may give each item these values (items, arity, batch), as far as it knows."""
+        lo, hi = (end.reshape(len(self), self.arity, 1) for end in self.ranges())
+        return np.asarray(((lo <= values) & (values <= hi)).all(axis=1))
+
+    @property
+    def steps(self) -> int:
+        """How many of its outputs, the first ones, form a wall."""
+        return 0
+
+    def number(self) -> tuple[Array, Array]:
+        """The weights of the outputs after the wall, which spell a number; and what a unit of it is worth in a form."""
+        return np.zeros((len(self), 0), np.int64), np.ones(len(self), np.int64)
+
+    def windows(self) -> Windows | None:
+        """Where it holds; None if no ranges can say that."""
+        raise NotImplementedError
+
+    def needed_windows(self) -> Windows | None:
+        """The parts of those that feasible states can reach. A gadget must be free there."""
+        return self.windows()
+
+    def tolerated_windows(self) -> Windows | None:
+        """Where a gadget may be free: in its windows, and at any values that cannot occur."""
+        return self.windows()
 
     def in_int64(self) -> Self:
         """For a batch whose numbers are known to fit."""
@@ -89,9 +134,21 @@ class Gate(Batch):
         batch = values.shape[-1]
         return self.compute(values.reshape(len(self), self.arity, batch)).reshape(self.bits.size, batch)
 
+    def windows(self) -> Windows:
+        raise NotImplementedError
+
+    def accepts(self, values: Array, outputs: Array) -> Array:
+        """Whether outputs (items, width, batch) are right for values (items, arity, batch), in whichever spelling."""
+        (weights, units), wall, windows = self.number(), outputs[:, : self.steps], self.windows()
+        numbers = (weights[..., None] * outputs[:, self.steps :]).sum(axis=1, keepdims=True)
+        cases = wall.sum(axis=1, keepdims=True, dtype=np.int64) if self.steps else (numbers > 0) + 0
+        lo, hi = (np.take_along_axis(end, cases, axis=2) for end in windows)
+        rests = values - numbers * units[:, None, None]
+        return np.asarray(((lo <= rests) & (rests <= hi)).all(axis=1) & (wall[:, 1:] <= wall[:, :-1]).all(axis=1))
+
     def numbers(self) -> Iterator[tuple[Array, Array]]:
         """The bits and weights of each binary number among the outputs that has two spellings for some value."""
-        weights = getattr(self, "weights", np.zeros((0, 0), np.int64))
+        weights = self.number()[0]
         tops = weights.sum(axis=1)
         for item in np.flatnonzero(tops & (tops + 1)):
             yield self.bits[item, -weights.shape[1] :], weights[item]
@@ -114,6 +171,22 @@ class Staircase(Gate):
     def ranges(self) -> tuple[Array, Array]:
         return self.least[:, 0], self.most[:, -1]
 
+    def can_meet(self, values: Array) -> Array:
+        return np.asarray(((self.least[..., None] <= values) & (values <= self.most[..., None])).any(axis=1))
+
+    @property
+    def steps(self) -> int:
+        return int(self.bits.shape[1])
+
+    def windows(self) -> Windows:
+        return Windows.of([-UNBOUNDED, *self.cuts.T], [*self.cuts.T - 1, UNBOUNDED])
+
+    def needed_windows(self) -> Windows:
+        return Windows(self.least[:, None], self.most[:, None])
+
+    def tolerated_windows(self) -> Windows:
+        return Windows.of([-UNBOUNDED, *self.most.T[:-1] + 1], [*self.least.T[1:] - 1, UNBOUNDED])
+
     @staticmethod
     def between(forms: Affine, loc: Location | None, bits: Array, cuts: Array, lo: Array, hi: Array) -> "Staircase":
         return Staircase(forms, loc, bits, cuts, np.column_stack([lo, cuts]), np.column_stack([cuts - 1, hi]))
@@ -125,6 +198,13 @@ class Conjunction(Gate):
 
     def compute(self, values: Array) -> Array:
         return np.asarray(values == 2)
+
+    @property
+    def steps(self) -> int:
+        return 1
+
+    def windows(self) -> Windows:
+        return Windows.of([np.zeros(len(self), np.int64), 2], [1, 2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +232,15 @@ class Digits(Gate):
     def ranges(self) -> tuple[Array, Array]:
         return self.lo, self.weights.sum(axis=1) * self.divisor + self.most_remainder
 
+    def number(self) -> tuple[Array, Array]:
+        return self.weights, self.divisor
+
+    def windows(self) -> Windows:
+        return Windows.of([-UNBOUNDED, 0], [self.most_remainder] * 2)
+
+    def needed_windows(self) -> Windows:
+        return Windows.of([np.minimum(self.lo, 0), 0], [self.most_remainder] * 2)
+
 
 @dataclass(frozen=True, eq=False)
 class Carry(Digits):
@@ -172,6 +261,29 @@ class Maximum(Gate):
     def compute(self, values: Array) -> Array:
         walls = values.argmax(axis=1)[:, None] > np.arange(self.arity - 1)[:, None]
         return np.concatenate([walls, spelt(values.max(axis=1), self.weights)], axis=1)
+
+    def can_meet(self, values: Array) -> Array:
+        largest = values.max(axis=1)
+        is_spelt = (largest >= 0) & (largest <= self.weights.sum(axis=1, keepdims=True))
+        return np.asarray(is_spelt & (values >= self.lo[..., None]).all(axis=1))
+
+    @property
+    def steps(self) -> int:
+        return self.arity - 1
+
+    def number(self) -> tuple[Array, Array]:
+        return self.weights, np.ones(len(self), np.int64)
+
+    def windows(self) -> Windows:
+        """The forms before the winner trail it, and none leads it."""
+        _, place, winner = np.indices((len(self), self.arity, self.arity), sparse=True)
+        shape = len(self), self.arity, self.arity
+        lo, hi = np.where(place == winner, 0, -UNBOUNDED), np.where(place < winner, -1, 0)
+        return Windows(np.broadcast_to(lo, shape), np.broadcast_to(hi, shape))
+
+    def needed_windows(self) -> Windows:
+        lo, hi = self.windows()
+        return Windows(np.maximum(lo, (self.lo - self.weights.sum(axis=1, keepdims=True))[..., None]), hi)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,6 +308,20 @@ class Constraint(Batch):
     def ranges(self) -> tuple[Array, Array]:
         return (self.least, self.most) if self.excludes else (self.lo, self.hi)
 
+    def can_meet(self, values: Array) -> Array:
+        return np.asarray((self.least[:, None] <= values[:, 0]) & (values[:, 0] <= self.most[:, None]))
+
+    def windows(self) -> Windows | None:
+        if self.excludes:
+            return Windows.of([-UNBOUNDED, self.hi + 1], [self.lo - 1, UNBOUNDED])
+        return Windows.of([self.lo], [self.hi])
+
+    def needed_windows(self) -> Windows | None:
+        windows = self.windows()
+        if windows is None or not self.excludes:
+            return windows
+        return Windows.of([self.least, self.hi + 1], [self.lo - 1, self.most])
+
     def pins_bits(self) -> Array:
         """Whether each holds only at one very end of its form, and so fixes every bit."""
         lowest, highest = self.inputs.extremes()
@@ -213,3 +339,6 @@ class Relation(Constraint):
 
     def holds(self, values: Array) -> Array:
         return np.take_along_axis(self.allowed, values.astype(np.int64).clip(0, self.allowed.shape[1] - 1), axis=1)
+
+    def windows(self) -> None:
+        return None

@@ -1,19 +1,18 @@
 """What to do about numbers that are too wide, in the terms of the kind of file that the program came from."""
 
 from isingc.errors import Location
-from isingc.ir.program import Program
+
+_MODEL_FILES = (".lp", ".mps", ".cqm", ".bqm", ".qubo", ".json")  # which hold numbers, and cannot call `quantize`
 
 
-def suggest_coarser_numbers(program: Program, loc: Location | None, wide_variable: str | None = None) -> str:
+def suggest_coarser_numbers(loc: Location | None, wide_variable: str | None = None) -> str:
     """The hint of a PrecisionError.
 
     Args:
-        program: The program that was refused.
         loc: The line that is blamed.
         wide_variable: The variable whose range is the cause, if that and not the coefficients is.
     """
-    file = loc.file.lower() if loc else ""
-    is_imported = file.endswith((".lp", ".mps")) or any(each.rows for each in program.requirements)
+    is_imported = loc is not None and (loc.file.lower().endswith(_MODEL_FILES) or "from_cqm" in loc.source)
     if wide_variable and is_imported:
         return f"give `{wide_variable}` tighter bounds, or measure it in larger units"
     if wide_variable:

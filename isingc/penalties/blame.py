@@ -28,7 +28,7 @@ def blame_penalty(model: UnweightedModel, weights: Array, row: int, problem: str
         where = f"line {loc.line}" if loc else "a penalty"
         return blame_objective(model, f"to outweigh this objective, {where} {problem}")
     inputs = source.take(np.array([number])).inputs if source else left
-    hint = suggest_coarser_numbers(circuit.program, loc, find_wide_variable(circuit, inputs))
+    hint = suggest_coarser_numbers(loc, find_wide_variable(circuit, inputs))
     return PrecisionError(f"{subject} {problem}", loc, hint)
 
 
@@ -37,4 +37,4 @@ def blame_objective(model: UnweightedModel, problem: str) -> PrecisionError:
     circuit, op = model.circuit, model.circuit.program.objective
     loc = op.loc if op else None
     wide = find_wide_variable(circuit, Affine.concatenate([circuit.linear, circuit.left, circuit.right]))
-    return PrecisionError(problem, loc, suggest_coarser_numbers(circuit.program, loc, wide))
+    return PrecisionError(problem, loc, suggest_coarser_numbers(loc, wide))

@@ -1,11 +1,13 @@
 """What a gadget is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from isingc.circuit.affine import Affine
+from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Batch, Gate
 from isingc.errors import Location
 from isingc.ir.numbers import Array, Numbers
@@ -85,3 +87,13 @@ class Gadget:
     bits: Array | None = None  # its bits, for an encoding
     is_graded: bool = False  # the penalty is at least a constraint's distance from its range, or a sum's error
     is_pin: bool = False  # a constraint that fixes bits, or rules out values of one category
+
+
+class Site(NamedTuple):
+    """What a kind of gadget may know when it is offered a batch."""
+
+    circuit: Circuit
+    polarities: Array  # for each bit, the errors that matter
+
+
+Offers = Iterator[tuple[Array, Gadget]]  # some items of the batch, and the gadget that enforces just those

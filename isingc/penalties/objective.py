@@ -108,7 +108,7 @@ def _check_digits(circuit: Circuit, numerators: Array, den: int) -> None:
 def _refuse(circuit: Circuit, problem: str) -> PrecisionError:
     program = circuit.program
     wide = find_wide_variable(circuit, Affine.concatenate([circuit.linear, circuit.left, circuit.right]))
-    hint = suggest_coarser_numbers(program, program.objective.loc if program.objective else None, wide)
+    hint = suggest_coarser_numbers(program.objective.loc if program.objective else None, wide)
     return PrecisionError(
         problem, hint=hint if wide else f"if its largest terms stand for a rule, make that a constraint; or {hint}"
     )

@@ -1,78 +1,66 @@
-"""Which gadget each gate and constraint gets."""
+"""Which gadget each gate and constraint gets. A new gadget is a file in `gadgets`, and a line in `GADGETS`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
-from isingc.circuit.affine import alike
 from isingc.circuit.circuit import Circuit
-from isingc.circuit.gates import Conjunction, Constraint, Digits, Gate, Maximum, Staircase
-from isingc.circuit.grids import narrow_rows
-from isingc.circuit.polarity import BOTH, FALSE_ONE, FALSE_ZERO, polarities
-from isingc.ir.numbers import Array
-from isingc.limits import MAX_TABLE_ROWS, MAX_TERMS
-from isingc.penalties import logic, windows
-from isingc.penalties.gadget import Gadget
-from isingc.penalties.synthesis import Synthesiser
+from isingc.circuit.gates import Batch, Conjunction, Constraint, Digits, Maximum, Staircase
+from isingc.circuit.polarity import polarities
+from isingc.penalties.gadget import Gadget, Offers, Site
+from isingc.penalties.gadgets.all_or_nothing import offer_implication, offer_pin
+from isingc.penalties.gadgets.conjunction import offer_conjunction
+from isingc.penalties.gadgets.digits import offer_quotient, offer_rectifier
+from isingc.penalties.gadgets.either_side import offer_either_side
+from isingc.penalties.gadgets.encoding import encoding_gadget, flow_gadget
+from isingc.penalties.gadgets.exclusion import offer_exclusion
+from isingc.penalties.gadgets.maximum import offer_maximum
+from isingc.penalties.gadgets.staircase import offer_staircase
+from isingc.penalties.gadgets.synthesised import offer_synthesised
+from isingc.penalties.gadgets.within_range import offer_range
+
+# Each is offered, in turn, the items of its type that those before it left. The cheap special cases thus come first.
+GADGETS: tuple[tuple[type[Batch], Callable[[Any, Site], Offers]], ...] = (
+    (Conjunction, offer_conjunction),
+    (Digits, offer_quotient),
+    (Digits, offer_rectifier),
+    (Maximum, offer_maximum),
+    (Staircase, offer_implication),
+    (Staircase, offer_synthesised),
+    (Staircase, offer_staircase),
+    (Constraint, offer_pin),
+    (Constraint, offer_exclusion),
+    (Constraint, offer_synthesised),
+    (Constraint, offer_either_side),
+    (Constraint, offer_range),
+)
 
 
-def choose_gadgets(circuit: Circuit, search_work: int) -> list[Gadget]:
+def choose_gadgets(circuit: Circuit, _: int = 0) -> list[Gadget]:
     """Encodings first, then the gates in the order in which they run, then the constraints. Ancillas join the pool."""
-    needs = polarities(circuit)
-    synthesiser = Synthesiser(circuit, needs, search_work)
-    gadgets = [gadget for gadget in map(logic.encoding_gadget, circuit.encoded) if gadget]
+    site = Site(circuit, polarities(circuit))
+    gadgets = [gadget for gadget in map(encoding_gadget, circuit.encoded) if gadget]
     if circuit.walk:
-        gadgets.append(logic.flow_gadget(circuit.walk))
+        gadgets.append(flow_gadget(circuit.walk))
     for gate in circuit.gates:
-        gadgets += _for_gates(circuit, gate, needs[gate.bits[:, 0]], synthesiser)
+        gadgets += _enforce(gate, site)
     for constraint in circuit.constraints:
-        gadgets += _for_constraints(circuit, constraint, synthesiser)
+        # A cap on a count needs no gadget if the count's own digits cannot pass it.
+        least, most = constraint.inputs.extremes()
+        items = np.flatnonzero((constraint.lo > least) | (constraint.hi < most) | constraint.excludes)
+        gadgets += _enforce(constraint.take(items), site) if len(items) else []
     return gadgets
 
 
-def _for_gates(circuit: Circuit, gate: Gate, needs: Array, synthesiser: Synthesiser) -> Iterator[Gadget]:
-    if isinstance(gate, Conjunction):
-        yield from (logic.conjunction_gadget(gate.take(items), polarity) for polarity, items in alike(needs))
-    elif isinstance(gate, Digits):
-        yield windows.digits_gadget(circuit.pool, gate)
-    elif isinstance(gate, Maximum):
-        yield windows.maximum_gadget(circuit.pool, gate)
-    elif isinstance(gate, Staircase):
-        is_all = (needs == FALSE_ONE) & logic.is_all_or_nothing(gate.inputs, gate.cuts[:, 0], at_top=True)
-        is_none = (needs == FALSE_ZERO) & logic.is_all_or_nothing(gate.inputs, gate.cuts[:, 0] - 1, at_top=False)
-        for polarity, items in alike(np.where(is_all | is_none, needs, BOTH)):
-            if polarity != BOTH:
-                yield logic.implication_gadget(gate.take(items), polarity)
-                continue
-            found, rest = synthesiser.gadgets(gate.take(items))
-            yield from found
-            if isinstance(rest, Staircase):
-                yield windows.staircase_gadget(circuit.pool, rest)
-
-
-def _for_constraints(circuit: Circuit, constraint: Constraint, synthesiser: Synthesiser) -> Iterator[Gadget]:
-    # A cap on a count needs no gadget if the count's own digits cannot pass it.
-    least, most = constraint.inputs.extremes()
-    pool, is_left = circuit.pool, (constraint.lo > least) | (constraint.hi < most) | constraint.excludes
-    is_category = np.zeros(len(constraint), bool)  # an exclusion can ask for its one bit, where a pin clears the others
-    narrow = list(narrow_rows(pool, constraint.inputs, len(constraint), 2))
-    for rows, groups in narrow:
-        is_category[rows] = groups.shape[1] == 1 and pool.is_one_hot[groups[0, 0]]
-    for at_top, bound, end in (
-        () if constraint.excludes else ((True, constraint.lo, most), (False, constraint.hi, least))
-    ):
-        is_pinned = logic.is_all_or_nothing(constraint.inputs, bound, at_top) & constraint.holds(end[:, None])[:, 0]
-        items = np.flatnonzero(is_left & is_pinned & ~is_category)
-        if len(items):
-            is_left[items] = False
-            yield logic.pin_gadget(constraint.take(items), at_top)
-    for rows, groups in narrow:
-        size = pool.levels(groups[0]).prod()
-        if groups.shape[1] and is_left[rows].any() and size <= min(MAX_TABLE_ROWS, MAX_TERMS // len(rows)):
-            yield logic.exclusion_gadget(pool, constraint.take(rows[is_left[rows]]), groups[is_left[rows]])
-            is_left[rows] = False
-    if is_left.any():
-        found, rest = synthesiser.gadgets(constraint.take(np.flatnonzero(is_left)))
-        yield from found
-        if isinstance(rest, Constraint):
-            yield (windows.either_side_gadget if rest.excludes else windows.range_gadget)(pool, rest)
+def _enforce(batch: Batch, site: Site) -> Iterator[Gadget]:
+    for kind, offer in GADGETS:
+        if isinstance(batch, kind):
+            is_left = np.ones(len(batch), bool)
+            for items, gadget in offer(batch, site):
+                is_left[items] = False
+                yield gadget
+            if not is_left.any():
+                return
+            batch = batch.take(np.flatnonzero(is_left))
+    raise AssertionError(f"no gadget takes a {type(batch).__name__}")

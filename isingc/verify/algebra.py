@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isingc.circuit.gates import Constraint, Digits, Maximum, Staircase
 from isingc.circuit.polarity import FALSE_ONE, FALSE_ZERO
 from isingc.ir.numbers import Array
 from isingc.verify.items import Item, at
@@ -79,44 +78,31 @@ def is_never_negative(item: Item) -> bool:
 
 def has_right_windows(item: Item) -> bool:
     """For the squared sums. In each case, the slack lets each input range over a window; is it the right one?"""
-    source, forms, controls = item.source, item.inputs.copy(), item.wall
-    if isinstance(source, Constraint) and source.excludes:
-        controls = item.ancillas[:1]  # it selects the side
-    cases = np.zeros((len(item.bits), len(controls) + 1))
-    cases[controls] = 1 - np.tri(len(controls), len(controls) + 1)
-    if isinstance(source, Digits | Maximum):  # the windows are then of the input less the number that is spelt
-        digits = item.outputs[len(controls) :]
-        forms[:, digits] -= source.weights[0] * (source.divisor if isinstance(source, Digits) else 1)
-        if not _spell_a_range(source.weights[0]):
-            return False
-    if isinstance(source, Digits):  # the number is 0, or one of its bits is set
-        cases = np.zeros((len(item.bits), len(digits) + 1))
-        cases[digits, 1:] = np.eye(len(digits))
-    windows = _windows(item, forms, controls, item.outputs if isinstance(source, Digits) else controls, cases)
+    source = item.source
+    needed, tolerated = (source.needed_windows(), source.tolerated_windows()) if source else (None, None)
+    if source is None or needed is None or tolerated is None:
+        return False
+    (weights,), (unit,) = source.number()
+    forms, digits = item.inputs.copy(), item.outputs[source.steps :][: len(weights)]
+    forms[:, digits] -= weights * unit
+    goes_by_number = len(digits) > 0 and not source.steps
+    # Where no output tells two cases apart, as with the sides of an excluded range, the first ancilla must.
+    controls = item.wall if len(item.outputs) else item.ancillas[: needed.lo.shape[2] - 1]
+    known = item.outputs if goes_by_number else controls
+    cases = np.zeros((len(item.bits), len(known) + 1))
+    cases[known] = np.eye(len(known), len(known) + 1, 1) if goes_by_number else 1 - np.tri(len(known), len(known) + 1)
+    windows = _windows(item, forms, controls, known, cases) if _spell_a_range(weights) else None
     if windows is None:
         return False
     lo, hi, open_slack = windows
-    if isinstance(source, Constraint) and source.excludes:
-        needed = np.append(source.least, source.hi + 1), np.append(source.lo - 1, source.most)
-        allowed = np.append(-np.inf, source.hi + 1), np.append(source.lo - 1, np.inf)
-    elif isinstance(source, Constraint):
-        needed = allowed = source.lo, source.hi
-    elif isinstance(source, Staircase):
-        needed = source.least, source.most
-        allowed = np.append(-np.inf, source.most[0, :-1] + 1), np.append(source.least[0, 1:] - 1, np.inf)
-    elif isinstance(source, Digits):
-        if (open_slack[:, 1:] != open_slack[:, -1:]).any():  # so that several bits set act as one does
+    which = np.arange(cases.shape[1])
+    if goes_by_number:  # the number is 0, or one of its bits is set; several bits set must act as one does
+        which = which.clip(max=1)
+        if (open_slack[:, 1:] != open_slack[:, -1:]).any():
             return False
-        is_zero, top = np.arange(cases.shape[1]) == 0, source.most_remainder
-        needed, allowed = (is_zero * np.minimum(source.lo, 0), top), (np.where(is_zero, -np.inf, 0), top)
-    elif isinstance(source, Maximum):  # those before the winner trail it, and none leads it
-        place, winner = np.indices(lo.shape)
-        most = np.where(place < winner, -1, 0)
-        needed = np.where(place == winner, 0, source.lo.T - source.weights.sum()), most
-        allowed = np.where(place == winner, 0, -np.inf), most
-    else:
+    if which[-1] + 1 != needed.lo.shape[2]:
         return False
-    (needs_lo, needs_hi), (may_lo, may_hi) = ((np.reshape(end, (len(lo), -1)) for end in e) for e in (needed, allowed))
+    needs_lo, needs_hi, may_lo, may_hi = (end[0][:, which] for end in (*needed, *tolerated))
     covers = (needs_lo > needs_hi) | ((lo <= needs_lo) & (needs_hi <= hi))
     return bool((covers & (may_lo <= lo) & (hi <= may_hi)).all())
 
@@ -168,9 +154,11 @@ def _spell_a_range(weights: Array) -> bool:
 
 def is_right_all_or_nothing(item: Item) -> bool:
     """For a penalty that counts the inputs which are not at one end of their form, times a bit or its negation."""
-    source, is_gate = item.source, isinstance(item.source, Staircase)
-    if not isinstance(source, Constraint | Staircase) or len(item.left) != 1 or len(item.ancillas):
+    source, is_gate = item.source, len(item.outputs) > 0
+    windows = source.windows() if source and len(item.outputs) == source.steps <= 1 else None
+    if windows is None or windows.lo.shape != (1, 1, 1 + is_gate) or len(item.left) != 1 or len(item.ancillas):
         return False
+    lo, hi = (end[0, 0, -1] for end in windows)  # where the constraint holds, or the gate's bit is set
     switch, misses = (item.left, item.right) if is_gate else (item.right, item.left)
     signs, form = np.sign(misses[0, :-1]), item.inputs[0, :-1]
     is_top = bool((signs == -np.sign(form)).all())
@@ -178,11 +166,11 @@ def is_right_all_or_nothing(item: Item) -> bool:
         return False
     end = _extremes(item.inputs)[is_top][0]
     nearest = end + np.abs(form[form != 0]).min() * (-1 if is_top else 1)  # every other state lies at or past this
-    if isinstance(source, Constraint):
-        is_alone = nearest < source.lo[0] if is_top else nearest > source.hi[0]
+    if not is_gate:
+        is_alone = nearest < lo if is_top else nearest > hi
         is_on = switch[0, -1] >= 1 and not switch[0, :-1].any() and not item.gadget.is_graded
-        return bool(is_on and is_alone and not source.excludes and source.lo[0] <= end <= source.hi[0])
+        return bool(is_on and is_alone and lo <= end <= hi)
     bit = np.arange(len(item.bits) + 1) == item.outputs[0]
-    is_on = (switch[0] == (bit if is_top else np.append(0 * form, 1) - bit)).all() and len(item.outputs) == 1
+    is_on = (switch[0] == (bit if is_top else np.append(0 * form, 1) - bit)).all()
     is_harmless = not item.polarities[item.outputs[0]] & (FALSE_ZERO if is_top else FALSE_ONE)
-    return bool(is_on and is_harmless and min(end, nearest) < source.cuts[0, 0] <= max(end, nearest))
+    return bool(is_on and is_harmless and min(end, nearest) < lo <= max(end, nearest))

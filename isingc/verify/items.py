@@ -9,7 +9,7 @@ import numpy as np
 from isingc.circuit.affine import Affine, first_of_runs, offsets
 from isingc.circuit.bits import Bits
 from isingc.circuit.circuit import Circuit
-from isingc.circuit.gates import Batch, Constraint, Digits, Gate, Maximum, Staircase
+from isingc.circuit.gates import Batch, Constraint, Gate
 from isingc.circuit.polarity import BOTH, FALSE_ONE, FALSE_ZERO
 from isingc.ir.numbers import Array
 from isingc.penalties.gadget import Gadget
@@ -56,9 +56,7 @@ class Item:
     @property
     def wall(self) -> Array:
         """The places of its own bits that must form a wall."""
-        if isinstance(self.source, Maximum):
-            return self.outputs[: self.source.arity - 1]
-        return self.outputs if self.source is None or isinstance(self.source, Staircase) else self.outputs[:0]
+        return self.outputs[: self.source.steps] if self.source else self.outputs
 
     def values(self, states: Array) -> Array:
         return at(self.inputs, states).astype(np.int64)
@@ -92,7 +90,7 @@ class Item:
                 is_valid &= np.isin(states[places].sum(axis=0), spellings.sum(axis=0))
             else:
                 is_valid &= (states[places[1:]] <= states[places[:-1]]).all(axis=0)
-        occurs = is_valid & can_occur & _is_in_range(source, values)
+        occurs = is_valid & can_occur & source.can_meet(values[None])[0]
         # A one-sided gate may be wrong at no cost, so whatever reads one can meet any valid state.
         is_judged = occurs if (self.polarities[self.free] == BOTH).all() else is_valid
         if isinstance(source, Constraint):
@@ -110,31 +108,14 @@ class Item:
         return np.asarray(np.maximum(below, above).clip(0, None if self.gadget.is_graded else 1))
 
     def _is_wrong(self, gate: Gate, values: Array, outputs: Array, truth: Array) -> Array:
-        """A number may have several spellings, and a one-sided gate only one error that matters."""
-        if isinstance(gate, Digits):
-            is_spelt = gate.weights[0] @ outputs == np.maximum(values[0] // gate.divisor, 0)
-            return np.asarray(~(is_spelt & gate.holds(values)[0]))
-        if isinstance(gate, Maximum):
-            steps = gate.arity - 1
-            return np.asarray((outputs != truth)[:steps].any(0) | (gate.weights[0] @ outputs[steps:] != values.max(0)))
+        """A one-sided gate has only one error that matters."""
         errors = FALSE_ONE * (outputs > truth) + FALSE_ZERO * (outputs < truth)
-        return np.asarray((errors & self.polarities[self.outputs, None]).any(axis=0))
+        is_harmless = errors.any(axis=0) & ~(errors & self.polarities[self.outputs, None]).any(axis=0)
+        return np.asarray(~gate.accepts(values[None], outputs[None])[0] & ~is_harmless)
 
 
 def at(forms: Array, states: Array) -> Array:
     return np.asarray(forms[:, :-1] @ states + forms[:, -1:])
-
-
-def _is_in_range(source: Batch, values: Array) -> Array | bool:
-    """Whether the inputs lie where the circuit says that those of feasible assignments do."""
-    if isinstance(source, Constraint | Staircase):
-        return np.asarray(((source.least.reshape(-1, 1) <= values) & (values <= source.most.reshape(-1, 1))).any(0))
-    if isinstance(source, Digits | Maximum):
-        top = source.weights.sum()
-        most = (top + 1) * source.divisor - 1 if isinstance(source, Digits) else top
-        is_spelt = values.max(axis=0) >= 0 if isinstance(source, Maximum) else True
-        return np.asarray(((source.lo.reshape(-1, 1) <= values) & (values <= most)).all(axis=0) & is_spelt)
-    return True
 
 
 class Items:

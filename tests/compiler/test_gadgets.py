@@ -9,8 +9,8 @@ from promises import check_against
 import isingc as ic
 from isingc import pipeline
 from isingc.circuit.polarity import FALSE_ONE
-from isingc.penalties import logic, windows
 from isingc.penalties.gadget import walls_hold
+from isingc.penalties.gadgets import conjunction, staircase
 
 few = settings(max_examples=25)
 weights = st.lists(st.integers(-7, 7).filter(bool), min_size=3, max_size=5).map(np.array)
@@ -115,7 +115,7 @@ def test_one_sided_gates(options, signs, cut):
 
 def test_a_broken_gadget_fails_the_check(monkeypatch):
     monkeypatch.setattr(pipeline, "_SEARCH_WORK", 0)
-    monkeypatch.setattr(windows, "walls_hold", lambda walls, strength: walls_hold(walls, 0))
+    monkeypatch.setattr(staircase, "walls_hold", lambda walls, strength: walls_hold(walls, 0))
     with pytest.raises(AssertionError):
         function_of_sum(
             np.array([3, 4, 5, 6]),
@@ -126,8 +126,8 @@ def test_a_broken_gadget_fails_the_check(monkeypatch):
 
 
 def test_a_half_gadget_fails_the_check(monkeypatch):
-    whole = logic.conjunction_gadget
-    monkeypatch.setattr(logic, "conjunction_gadget", lambda gate, _: whole(gate, FALSE_ONE))
+    whole = conjunction.conjunction_gadget
+    monkeypatch.setattr(conjunction, "conjunction_gadget", lambda gate, _: whole(gate, FALSE_ONE))
     model = ic.parse("var x: bit[2]\noutput y = x[0] * x[1]")
     with pytest.raises(AssertionError, match="a ground state is wrong"):
         check_against(model, lambda x: (0, {"y": x.prod()}))

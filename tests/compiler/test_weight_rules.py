@@ -123,8 +123,8 @@ def test_the_partial_sums_of_a_row_share_its_bound(relation, seed, monkeypatch):
 
 
 def test_a_feasible_assignment_is_sought_once(monkeypatch):
-    calls, search = [], feasible.incumbent
-    monkeypatch.setattr(feasible, "incumbent", lambda program: calls.append(program) or search(program))
+    calls, search = [], feasible.glance
+    monkeypatch.setattr(feasible, "glance", lambda program: calls.append(program) or search(program))
     source = "var x: bit[9]\nrequire pick: (range(9) + 3) @ x == 30\nminimize 1e9 * sqrt(range(9)) @ (x * roll(x, 1))"
     ic.parse(source).compile(weights={"pick": 1e10}).verify(method="gadget by gadget")
     assert len(calls) == 1

@@ -1,0 +1,1 @@
+"""The gadgets, one kind to a file. `isingc.penalties.selection` lists them."""
