@@ -1,6 +1,5 @@
 """What `Model.compile` returns. Each method loads its part of the package when it is first used."""
 
-import io
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -28,6 +27,8 @@ from isingc.solvable import Solvable
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from matplotlib.figure import Figure
+
     from isingc.hardware.physical import ChainStrength
     from isingc.hardware.saved import Chains
     from isingc.report import ChipReport, Report
@@ -41,6 +42,9 @@ class Compiled(Artifact, Solvable):
         from isingc.report import build_report
 
         return build_report(self)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
 
     def circuit(self) -> str:
         """The gates and constraints that the BQM enforces, as text."""
@@ -185,11 +189,10 @@ class Embedded(Embedding, Solvable):
         check_not_input(path, self.compiled.program.origin.files)
         super().save(path)
 
-    def _repr_png_(self) -> bytes:
-        from isingc.report.picture import chip_figure, render
+    def _draw(self) -> "Figure":
+        from isingc.report.picture import chip_figure
 
-        render(chip_figure(self.compiled.report, self), image := io.BytesIO(), "png")
-        return image.getvalue()
+        return chip_figure(self.compiled.report, self)
 
 
 def _check_raised_weights(unweighted: UnweightedModel, weights: Array) -> None:
@@ -214,7 +217,8 @@ def compile_program(
 
 def _compile(program: Program, options: Options, weights: Mapping[str, float], notes: tuple[str, ...]) -> Compiled:
     options = replace(options, weighted=tuple(weights))
-    lowering = optimise(program, options)
+    with program.origin.noted_in_errors():
+        lowering = optimise(program, options)
     compiled = Compiled(
         program, lowering.bqm(), readout_of(lowering.unweighted), options.goal, notes, lowering, options
     )

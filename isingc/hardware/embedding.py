@@ -1,5 +1,6 @@
 """`embed`: from a BQM and a chip to a physical model, with its way back."""
 
+import io
 import math
 import os
 import time
@@ -8,7 +9,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,6 +26,9 @@ from isingc.hardware.search import find_chains
 from isingc.hardware.search.problem import Clock
 from isingc.hardware.targets import Target, as_target
 from isingc.limits import MAX_EMBEDDING_EFFORT
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,15 @@ class Embedding:
         }
         samples = bits, list(self.chains)
         return dimod.SampleSet.from_samples(samples, "BINARY", info=dict(sampleset.info), sort_labels=False, **vectors)
+
+    def _draw(self) -> "Figure":
+        from isingc.hardware.drawing import draw
+
+        return draw(self)
+
+    def _repr_png_(self) -> bytes:
+        self._draw().savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
 
     def save(self, path: PathLike) -> None:
         """Writes the chains as JSON, for `embed(..., chains=path)`."""

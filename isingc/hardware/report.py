@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, fields
 from typing import Any
 
+from isingc.notebook import html_table
+
 
 @dataclass(frozen=True)
 class EmbeddingReport:
@@ -66,6 +68,9 @@ class EmbeddingReport:
             ("scale", f"{self.scale:.3g}{cause}"),
             ("chip model", f"{physics}, which blur {self.resolution:.3g} of logical energy"),
         ]
+
+    def _repr_html_(self) -> str:
+        return html_table(self.rows())
 
     def __str__(self) -> str:
         from tabulate import tabulate

@@ -1,10 +1,12 @@
 """What a program's source knows beyond its ops: the files, the user's own labels, and what an answer must say."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from isingc.errors import InfeasibleError
 from isingc.ir.keys import Axis, to_array, to_mapping
 
 
@@ -18,6 +20,15 @@ class Origin:
     @cached_property
     def _names(self) -> dict[Hashable, str]:
         return {label: name for name, label in self.labels.items()}
+
+    @contextmanager
+    def noted_in_errors(self) -> Iterator[None]:
+        """Adds the note to a finding that nothing is feasible, since that is an answer too."""
+        try:
+            yield
+        except InfeasibleError as error:
+            error.hint = "; ".join(filter(None, [self.note, error.hint])) or None
+            raise
 
     def key_by_name(self, values: Mapping[Any, Any]) -> Mapping[str, Any]:
         """Values that a user gave, each under its label or its name."""

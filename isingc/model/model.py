@@ -154,10 +154,6 @@ class Model(Solvable):
         self._preferences.append(preference)
         self._costs.append(missed.sum() if missed.shape else missed)
 
-    def add_rows(self, rows: Condition, is_soft: bool = False) -> None:
-        """For importers: a condition whose elements have their own names. The objective holds a soft one's cost."""
-        (self._preferences if is_soft else self._requirements).append(rows)
-
     @located
     def minimize(self, objective: Any) -> None:
         """Sets the objective: one number, to be made as small as possible."""
@@ -287,6 +283,16 @@ class Model(Solvable):
         from isingc.sampling import Subject
 
         return Subject(self.program, lambda by: (self.compile("qubits" if by.is_size_limited else "sampling"), None))
+
+    def to_cqm(self) -> Any:
+        """The model as a `dimod.ConstrainedQuadraticModel`, for D-Wave's hybrid solver and for other tools.
+
+        An element of an array is labelled as in `x[1,2]`, and a maximum is negated, since a CQM minimises. What a CQM
+        cannot state directly, such as `sign` or an unknown index, takes more variables, whose labels begin with `#`.
+        """
+        from isingc.formats.exports.cqm import build_cqm
+
+        return build_cqm(self.program)
 
     def compile(
         self,

@@ -10,12 +10,14 @@ import numpy as np
 
 from isingc.artifact import Artifact
 from isingc.errors import Location
+from isingc.notebook import html_table
 from isingc.report import text
 from isingc.report.costs import Cost, GadgetUse, cell_of, costs_by, costs_by_line, gadget_uses
 from isingc.report.ledger import Ledger, open_ledger
 
 _NAMES_SHOWN = 6
 _FIGURES = ("declared", "ancillas", "couplers", "largest bias")
+_GADGET_HEADERS = ("gadget", "count", "ancillas", "weights")
 _SAVED = "a saved model does not keep its gadgets or its lines"
 
 
@@ -101,10 +103,11 @@ class Report:
         ]
 
     def __str__(self) -> str:
-        gadgets = (
-            [text.table(self.gadget_rows(), ("gadget", "count", "ancillas", "weights"), 3)] if self.gadgets else []
-        )
+        gadgets = [text.table(self.gadget_rows(), _GADGET_HEADERS, 3)] if self.gadgets else []
         return "\n\n".join([text.table(self.rows()), *gadgets])
+
+    def _repr_html_(self) -> str:
+        return html_table(self.rows()) + (html_table(self.gadget_rows(), _GADGET_HEADERS) if self.gadgets else "")
 
     def explain(self) -> str:
         """The cost of each line, with the gadgets that it got, and of each cell; then the rules that fired."""

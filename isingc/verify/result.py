@@ -7,6 +7,7 @@ from typing import Any
 
 from isingc.errors import Location
 from isingc.ir.solution import Solution
+from isingc.notebook import html_table
 
 _ENTRIES_SHOWN, _VALUE_WIDTH = 24, 400
 
@@ -72,12 +73,17 @@ class Verification:
             return "ok: proved" if self.is_proof else "ok: the lowering is proved, and the passes are sampled"
         return "FAILED" if self.counterexample else "NOT PROVED, though no counterexample was found"
 
+    def _rows(self) -> list[tuple[str, str]]:
+        claims = [(kind, claim) for kind in ("proved", "sampled", "unproved") for claim in getattr(self, kind)]
+        return [("verdict", self.verdict), ("method", self.method), *claims]
+
+    def _repr_html_(self) -> str:
+        return html_table([*self._rows(), *([("counterexample", self.counterexample)] if self.counterexample else [])])
+
     def __str__(self) -> str:
         from tabulate import tabulate
 
-        rows = [("verdict", self.verdict), ("method", self.method)]
-        rows += [(kind, claim) for kind in ("proved", "sampled", "unproved") for claim in getattr(self, kind)]
-        table = tabulate(rows, tablefmt="plain", disable_numparse=True)
+        table = tabulate(self._rows(), tablefmt="plain", disable_numparse=True)
         return f"{table}\n\ncounterexample: {self.counterexample}" if self.counterexample else table
 
     def to_dict(self) -> dict[str, Any]:

@@ -79,7 +79,7 @@ def test_the_format_has_every_op_and_every_field():
 
 def test_the_format_has_every_field_of_a_compiled_model(compiled):
     by_hand = {
-        "compiled": {"program", "bqm", "readout", "lowering", "options"},
+        "compiled": {"program", "bqm", "readout", "lowering"},
         "readout": {"output_forms", "level_ranges"},
         "program": {"variables", "requirements", "preferences", "objective", "maximize", "outputs", "postsolve"},
         "origin": {"files"},

@@ -146,4 +146,4 @@ def describe_grid(names: Sequence[str], steps: Sequence[Fraction]) -> str:
         return ""
     which = f"`{names[0]}`" + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
     spacing = " to ".join(map(format_step, sorted({min(steps), max(steps)})))
-    return f"continuous values ({which}) lie on a grid with step {spacing}, so an answer between its points is not seen"
+    return f"continuous values ({which}) lie on a grid with step {spacing}, so a solution between its points is missed"

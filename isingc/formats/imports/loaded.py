@@ -1,13 +1,20 @@
 """A compiled model that was read from a file, and so does not know its gadgets."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from isingc.compiled import Compiled
+from isingc.context import Options
+from isingc.errors import InputError
 from isingc.formats.vectors import vectors
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
+from isingc.pipeline import optimise
+
+if TYPE_CHECKING:
+    from isingc.verify import Verification
 
 _ROUNDING = 1e-13  # of the sum of the biases' sizes: some hundreds of float64 roundings
 _OUTPUT_TOLERANCE = 1e-9  # for unrounded outputs, which the readout adds up in another order than the interpreter
@@ -20,6 +27,17 @@ class Loaded(Compiled):
     def _energy_noise(self) -> float:
         parts = vectors(self.bqm, self.labels)
         return _ROUNDING * float(np.abs(parts.linear).sum() + np.abs(parts.quadratic).sum() + abs(parts.offset))
+
+    def verify(self, *, method: str | None = None, seed: int = 0) -> "Verification":
+        """Compiles the saved program again to learn the gadgets, and verifies the file's own BQM and decoding."""
+        lowering = optimise(self.program, self.options or Options(self.goal))
+        if (bqm := lowering.bqm()) != self.bqm or list(bqm.variables) != self.labels:
+            raise InputError(
+                "this saved model cannot be verified: its program now compiles to another BQM",
+                hint="its weights may have been set by hand or tuned, or another release wrote it; verify the program",
+            )
+        rebuilt = Compiled(self.program, self.bqm, self.readout, self.goal, self.notes, lowering, self.options)
+        return rebuilt.verify(method=method, seed=seed)
 
     def broken(self, bits: Array) -> Array:
         """A row for the encoding of each variable, then one for each output, then one for all other gadgets."""

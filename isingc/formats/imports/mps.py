@@ -180,7 +180,7 @@ class _Reader:
         self._need(kind in _BOUNDS and 2 <= len(fields) <= 4, f"one of {', '.join(_BOUNDS)}, a column and a number")
         has_value = len(fields) == 4 or (_VALUE in _BOUNDS[kind] and (kind != "SC" or fields[-1] not in self.columns))
         self._need(len(fields) > 2 or not has_value, "a number after the column")
-        column = self._find(fields[-1 - has_value], self.columns)
+        column = self._declare(fields[-1 - has_value])  # Pyomo lists a column that is only in products nowhere else
         value = self._number(fields[-1], is_bound=True) if has_value else math.inf
         for ends, end in zip((self.lo, self.hi), _BOUNDS[kind], strict=True):
             if end is not None:

@@ -12,11 +12,13 @@ import numpy as np
 from isingc import __version__
 from isingc.artifact import Artifact
 from isingc.circuit.affine import Affine
+from isingc.context import Options
 from isingc.errors import InputError, ModelError, PrecisionError
 from isingc.files import PathLike, note_input
 from isingc.formats.saved.archive import Json, Reader, Writer
 from isingc.formats.saved.checks import check_artifact, is_within, require
 from isingc.formats.saved.codecs import (
+    FLAG,
     FLOAT,
     INTEGERS,
     NUMBERS,
@@ -47,9 +49,17 @@ _FORMS = record(
         "constants": ("const", NUMBERS),
     },
 )
+# The user's choices, with which `verify` compiles the program again.
+OPTIONS: Schema = {
+    "goal": ("goal", TEXT),
+    "encodings": ("encodings", by_name(TEXT)),
+    "tables": ("tables", FLAG),
+    "presolve": ("presolve", FLAG),
+}
 ARTIFACT: Schema = {
     "goal": ("goal", TEXT),
     "notes": ("notes", each_of(TEXT)),
+    "options": ("options", record(Options, OPTIONS)),
     "scale": ("saved_scale", FLOAT),
 }
 READOUT: Schema = {

@@ -72,10 +72,14 @@ OPS: dict[str, tuple[type[Op], Schema]] = {
 _OP_NAMES = {kind: name for name, (kind, _) in OPS.items()}
 
 AXIS: Schema = {"keys": ("keys", each_of(LABEL)), "undirected": ("is_undirected", FLAG)}
-ORIGIN: Schema = {  # its files are this machine's affair
+_AXIS = record(
+    Axis, {"keys": ("keys", each_of(LABEL)), "undirected": ("is_undirected", FLAG), "slice": ("is_slice", FLAG)}
+)
+# Its files stay behind: they are paths of this machine.
+ORIGIN: Schema = {
     "labels": ("labels", by_name(LABEL)),
     "note": ("note", TEXT),
-    "keys": ("keys", by_name(each_of(record(Axis, AXIS)))),
+    "keys": ("keys", by_name(each_of(_AXIS))),
 }
 PROGRAM: Schema = {"held": ("held", by_name(INTEGERS)), "origin": ("origin", record(Origin, ORIGIN))}
 
