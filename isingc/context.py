@@ -19,6 +19,7 @@ class Options:
     tables: bool = True  # whether states are listed where that serves only to optimise
     presolve: bool = True  # whether the requirements may remove values and variables
     weighted: Collection[str] = ()  # the requirements that keep penalties of their own, since the user weights them
+    bias_bits: int | None = None  # every bias must be a signed integer of this width
 
     search_work: int = 0  # for each kind of search: roughly, the cells of the linear programs that it may solve
     splits_sums: bool = False  # splits and shares sums wherever that saves couplers, though it slows annealing

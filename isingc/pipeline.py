@@ -9,6 +9,7 @@ gates give way to a state machine.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from numbers import Integral
 
 import numpy as np
 
@@ -37,6 +38,7 @@ from isingc.passes.split_sums import split_sums
 from isingc.passes.split_zero_products import split_zero_products
 from isingc.passes.state_machine import as_machine
 from isingc.penalties.cost import estimated_qubits
+from isingc.penalties.integers import check_integer_objective
 from isingc.penalties.selection import choose_gadgets
 from isingc.penalties.swamping import check_objective
 from isingc.penalties.unweighted import UnweightedModel
@@ -62,6 +64,7 @@ _SEARCH_WORK = 400_000  # some hundreds of small linear programs, or about a sec
 _MOST_EDGES, _MOST_MACHINE_COUPLERS = 50_000, 600_000
 # Each step divides the biases by about 64. If the last does not fit float64, the objective is at fault.
 _COEFFICIENT_LIMITS = (2**18 - 1, 2**15 - 1, 2**12 - 1, 2**9 - 1, 2**6 - 1)
+_MOST_BIAS_BITS = 64  # the widest integers that digital annealers take
 _STATES_PER_BIT = 4  # a table has about one ancilla for this many of its states, so a larger one cannot win
 # Each candidate costs a whole lowering. Within these bounds, all of them together take well under a second.
 _MOST_ENCODING_TRIALS = 6
@@ -90,7 +93,9 @@ def _weigh_within_limits(program: Program, options: Options, log: Log) -> Weight
             fitting.append(_weigh(machine))
     if not fitting:
         check_objective(model)  # no carry can help with that
-    for limit in _COEFFICIENT_LIMITS:
+        if options.bias_bits:
+            check_integer_objective(model, options.bias_bits)
+    for limit in _list_coefficient_limits(options.bias_bits):
         if limit < widest_row(model.circuit):
             try:
                 model = _Candidates(program, replace(options, max_coefficient=limit), log).best()
@@ -105,6 +110,13 @@ def _weigh_within_limits(program: Program, options: Options, log: Log) -> Weight
     return min(fitting, key=lambda weighted: estimated_qubits(weighted.unweighted))
 
 
+def _list_coefficient_limits(bias_bits: int | None) -> list[int]:
+    """Narrow integers need finer steps, from the widest row whose square they can hold down to full adders."""
+    if bias_bits is None or bias_bits > 2 * _COEFFICIENT_LIMITS[0].bit_length():
+        return list(_COEFFICIENT_LIMITS)
+    return [2**width - 1 for width in range(max(int(bias_bits) // 2, 2), 1, -1)]
+
+
 def build_circuit(program: Program, context: Context) -> Circuit:
     circuit = lower(program, context)
     for run_pass in PASSES:
@@ -113,12 +125,16 @@ def build_circuit(program: Program, context: Context) -> Circuit:
 
 
 def _add_gadgets(circuit: Circuit) -> UnweightedModel:
-    return UnweightedModel(circuit, choose_gadgets(circuit, circuit.context.budget.left("synthesis")))
+    return UnweightedModel(circuit, choose_gadgets(circuit))
 
 
 def _weigh(model: UnweightedModel) -> WeightedModel:
-    weighted = choose_weights(model)
-    return with_firm_pins(weighted) if model.circuit.context.options.goal == "sampling" else weighted
+    context = model.circuit.context
+    weighted = choose_weights(model, context.options.bias_bits)
+    context.log.note("centred objective", weighted.unweighted.centred is not None)
+    for rule, count in weighted.rules.items():
+        context.log.note(f"{rule} weight rule", count)
+    return with_firm_pins(weighted) if context.options.goal == "sampling" else weighted
 
 
 class _Candidates:
@@ -200,6 +216,9 @@ class _Candidates:
 def _check_options(program: Program, options: Options) -> None:
     if options.goal not in GOALS:
         raise InputError(f"the goal must be {' or '.join(GOALS)}, not {options.goal!r}")
+    bits = options.bias_bits
+    if bits is not None and not (isinstance(bits, Integral) and 2 <= bits <= _MOST_BIAS_BITS):
+        raise InputError(f"bits must be a whole number from 2 to {_MOST_BIAS_BITS}, not {bits!r}")
     for name, kind in options.encodings.items():
         if name not in program.spans:
             raise InputError(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from isingc.penalties.centring import centre_objective
 from isingc.penalties.unweighted import UnweightedModel
 
 _COUPLERS_PER_QUBIT = 3  # between what embeddings on Chimera and on Pegasus show
@@ -19,7 +20,8 @@ def estimated_qubits(model: UnweightedModel) -> float:
     """
     # Weights near 1 but unequal, so that couplers cancel only where they would under the real ones.
     penalties = model.add_up_penalties(1 + np.arange(1, model.starts[-1] + 1) * _GOLDEN_RATIO % 1 / 16)
-    objective = model.objective
+    objective, centred = model.objective, centre_objective(model) if not model.centred else None
+    peak = min(each.objective.sizes.max(initial=0) for each in (model, centred) if each)
     size = len(model.bits) + (objective + penalties).upper.nnz / _COUPLERS_PER_QUBIT
-    largest = np.abs(penalties.upper.data).max(initial=1) * (objective.sizes.max(initial=0) / model.den or 1)
+    largest = np.abs(penalties.upper.data).max(initial=1) * (peak / model.den or 1)
     return float(size * largest**_RANGE_EXPONENT)

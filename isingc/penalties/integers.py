@@ -13,6 +13,12 @@ from isingc.penalties.blame import blame_objective, blame_penalty
 from isingc.penalties.unweighted import UnweightedModel
 
 
+def check_integer_objective(model: UnweightedModel, bits: int) -> None:
+    """Raises PrecisionError if no scale makes the objective's biases integers."""
+    if model.written.span and not model.is_on_grid:
+        raise blame_objective(model, f"this objective has too many digits for biases that are {bits}-bit integers")
+
+
 def find_scale(model: UnweightedModel, weights: Array, bits: int, given: Fraction | None = None) -> Fraction:
     """The factor on all energies that makes every bias an integer of that width. Nothing is rounded.
 
@@ -21,8 +27,7 @@ def find_scale(model: UnweightedModel, weights: Array, bits: int, given: Fractio
     Raises:
         PrecisionError: At the line that adds most to the bias that does not fit.
     """
-    if model.written.span and not model.is_on_grid:
-        raise blame_objective(model, f"this objective has too many digits for biases that are {bits}-bit integers")
+    check_integer_objective(model, bits)
     energy = model.quadratic(weights)
     biases, top = np.concatenate([energy.linear, energy.upper.data]), min(2 ** (int(bits) - 1), FLOAT64_EXACT)
     reach = np.where(biases < 0, -biases, biases + 1)  # in two's complement, -top fits and top does not

@@ -37,7 +37,7 @@ GADGETS: tuple[tuple[type[Batch], Callable[[Any, Site], Offers]], ...] = (
 )
 
 
-def choose_gadgets(circuit: Circuit, _: int = 0) -> list[Gadget]:
+def choose_gadgets(circuit: Circuit) -> list[Gadget]:
     """Encodings first, then the gates in the order in which they run, then the constraints. Ancillas join the pool."""
     site = Site(circuit, polarities(circuit))
     gadgets = [gadget for gadget in map(encoding_gadget, circuit.encoded) if gadget]

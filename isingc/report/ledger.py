@@ -66,7 +66,7 @@ class Ledger:
             parts.append((accounts[used], places[used], places[used], quadratic.linear[used]))
             parts.append((accounts[couplers.row], places[couplers.row], places[couplers.col], couplers.data))
         account, first, second, bias = map(np.concatenate, zip(*parts, strict=True))
-        return Terms(account, first, second, bias / unweighted.den)
+        return Terms(account, first, second, bias / self.lowering.den)
 
     @cached_property
     def couplers(self) -> Array:
