@@ -39,7 +39,7 @@ class Section(NamedTuple):
 def find_sections(tokens: Tokens) -> list[Section]:
     """The objective comes first. `End` is checked, and left out."""
     candidates = _find_candidates(tokens)
-    if not candidates or candidates[0].at or candidates[0].kind != "objective":
+    if not candidates or candidates[0].at or candidates[0].kind not in ("objective", "rows"):
         hint = "an LP file begins with one of these, and no colon; `\\` begins a comment"
         raise tokens.expected(0, "`Minimize` or `Maximize`", hint)
     candidates = [each for each in candidates if not each.at or not _is_operand(tokens, each, candidates[0])]
@@ -50,6 +50,8 @@ def find_sections(tokens: Tokens) -> list[Section]:
         is_variable = each.start == each.at + 1 and uses[tokens.ids[each.at]] > 0
         if _is_heading(tokens, each, sections[-1], candidates[0], is_variable):
             sections.append(each)
+    if sections[0].kind == "rows":  # dimod leaves out an objective that is empty
+        sections.insert(0, Section("objective", "", 0, 0, 0, 0))
     for each in sections[1:]:
         if each.kind == "objective":
             raise tokens.error(each.at, "there is already an objective")
