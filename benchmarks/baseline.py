@@ -2,7 +2,7 @@
 
 Categories are one-hot. A comparison is a squared equation with a binary number whose top bit is the answer (after
 Singh, Saeedi and Zhang, arXiv 2602.13536). Decided comparisons are folded, common factors are divided out, and every
-penalty gets one weight: the objective's range plus 1.
+penalty gets one weight. Unless another is given, that is the objective's range plus 1.
 
 A linear form is a NumPy vector: its constant, then a coefficient for each bit that the model may come to have.
 """
@@ -16,10 +16,12 @@ Form = Any
 
 
 class ByHand:
-    def __init__(self, capacity: int = 1200) -> None:
+    def __init__(self, capacity: int = 1600) -> None:
         self.one = np.eye(1, capacity + 1, dtype=np.int64)[0]
         self._count = 0
         self._zeros: list[Form] = []
+        self._products: list[tuple[Form, Form]] = []
+        self.declared: dict[str, Form] = {}  # the bits of each variable; a row for each element of a category
 
     def bits(self, count: int) -> Form:
         self._count += count
@@ -42,17 +44,31 @@ class ByHand:
         self._zeros.append(form + power * (self.one - answer) - self.number(power - 1))
         return answer
 
+    def require_zero(self, form: Form) -> None:
+        self._zeros.append(form)
+
     def require_nonnegative(self, form: Form) -> None:
         form, lo, hi = _in_lowest_terms(form)
         if lo < 0:
             self._zeros.append(form - self.number(hi))
 
-    def bqm(self, products: list[tuple[Form, Form]]) -> Any:
-        """To minimise the sum of the products."""
-        used = slice(self._count + 1)
+    def minimising(self, products: list[tuple[Form, Form]], **declared: Form) -> "ByHand":
+        """The objective is the sum of the products."""
+        self._products, self.declared = products, {name: np.array(forms) for name, forms in declared.items()}
+        return self
+
+    def decode(self, bits: Any) -> dict[str, Any] | None:
+        """The variables' values in one read, or None if a category is not one-hot."""
+        values = {name: forms[..., 1 : self._count + 1] @ bits for name, forms in self.declared.items()}
+        if any(value.ndim > 1 and (value.sum(axis=1) != 1).any() for value in values.values()):
+            return None
+        return {name: value.argmax(axis=1) if value.ndim > 1 else value for name, value in values.items()}
+
+    def bqm(self, weight: float | None = None) -> Any:
+        used, products = slice(self._count + 1), self._products
         objective = _as_bqm(sum((np.outer(a[used], b[used]) for a, b in products), np.zeros((used.stop, used.stop))))
         zeros = np.array(self._zeros, float)[:, used]
-        weight = 1 + sum(map(abs, [*objective.linear.values(), *objective.quadratic.values()]))
+        weight = weight or 1 + sum(map(abs, [*objective.linear.values(), *objective.quadratic.values()]))
         total = objective + weight * _as_bqm(zeros.T @ zeros)
         total.remove_interactions_from([pair for pair, bias in total.quadratic.items() if abs(bias) < 1e-9])
         return total

@@ -18,10 +18,13 @@ Step = Callable[[Any, int], tuple[Hashable, float]]
 class Case:
     name: str
     model: ic.Model
-    baseline: Callable[[], Any]
+    by_hand: Callable[[], ByHand]
     optimum: float | None = None  # the lowest energy; None without an objective
     start: Hashable = None  # for a decoder, with `step(state, token) -> (state, reward)`
     step: Step | None = None
+
+    def baseline(self) -> Any:
+        return self.by_hand().bqm()
 
 
 def highest_score(start: Hashable, step: Step, tokens: int, steps: int) -> float:
@@ -45,16 +48,16 @@ def thesis_decoder(tokens: int, steps: int, seed: int) -> Case:
         x = 2 * ic.onehot(token, tokens) - 1
     model.maximize(score)
 
-    def baseline() -> Any:
+    def by_hand() -> ByHand:
         hand = ByHand()
         picks = [hand.category(tokens) for _ in range(steps)]
         later = [pair for a, b in itertools.pairwise(picks) for pair in zip(a, -rewards[:-1] @ b, strict=True)]
-        return hand.bqm([(hand.one, -rewards[-1] @ picks[0]), *later])
+        return hand.minimising([(hand.one, -rewards[-1] @ picks[0]), *later], tokens=picks)
 
     def step(last: int, token: int) -> tuple[int, float]:
         return token, rewards[last, token]
 
-    return Case(f"thesis m{tokens} T{steps}", model, baseline, -highest_score(-1, step, tokens, steps), -1, step)
+    return Case(f"thesis m{tokens} T{steps}", model, by_hand, -highest_score(-1, step, tokens, steps), -1, step)
 
 
 def rnn_decoder(tokens: int, neurons: int, steps: int, seed: int, ternary: bool = False) -> Case:
@@ -71,24 +74,24 @@ def rnn_decoder(tokens: int, neurons: int, steps: int, seed: int, ternary: bool 
         h = ic.tanh(total / 6, levels=3) if ternary else ic.sign(total)
     model.maximize(score)
 
-    def baseline() -> Any:
-        hand, products = ByHand(), []
+    def by_hand() -> ByHand:
+        hand, products, picks = ByHand(), [], []
         state = np.outer(start, hand.one)
         for is_last in np.arange(steps) == steps - 1:
-            pick = hand.category(tokens)
+            picks.append(pick := hand.category(tokens))
             products += zip(pick, -readout @ state, strict=True)
             totals = [] if is_last else recurrent @ state + embedding.T @ pick
             above = [
                 {cut: hand.is_nonnegative(total - cut * hand.one) for cut in dict.fromkeys(cuts)} for total in totals
             ]
             state = np.array([each[cuts[0]] + each[cuts[1]] - hand.one for each in above])
-        return hand.bqm(products)
+        return hand.minimising(products, tokens=picks)
 
     def step(state: Any, token: int) -> tuple[Hashable, float]:
         return tuple(np.searchsorted(cuts, recurrent @ state + embedding[token], "right") - 1), readout[token] @ state
 
     name = f"{'tanh' if ternary else 'sign'} rnn m{tokens} H{neurons} T{steps}"
-    return Case(name, model, baseline, -highest_score(tuple(start), step, tokens, steps), tuple(start), step)
+    return Case(name, model, by_hand, -highest_score(tuple(start), step, tokens, steps), tuple(start), step)
 
 
 def sigmoid_sum(inputs: int, largest: int, levels: int, seed: int) -> Case:
@@ -98,21 +101,21 @@ def sigmoid_sum(inputs: int, largest: int, levels: int, seed: int) -> Case:
     model = ic.Model()
     model.output("y", ic.sigmoid((weights @ model.bit("x", inputs) - centre) / largest, levels=levels))
 
-    def baseline() -> Any:
+    def by_hand() -> ByHand:
         hand = ByHand()
         total = weights @ hand.bits(inputs) - centre * hand.one
         for odd in range(1, 2 * levels - 2, 2):
             hand.is_nonnegative(total - math.ceil(largest * math.log(odd / (2 * levels - 2 - odd))) * hand.one)
-        return hand.bqm([])
+        return hand
 
-    return Case(f"sigmoid n{inputs} w{largest} L{levels}", model, baseline)
+    return Case(f"sigmoid n{inputs} w{largest} L{levels}", model, by_hand)
 
 
 def argmax(count: int, top: int) -> Case:
     model = ic.Model()
     model.output("y", ic.argmax(model.int("x", 0, top, count)))
 
-    def baseline() -> Any:
+    def by_hand() -> ByHand:
         hand = ByHand()
         numbers, losses = [hand.number(top) for _ in range(count)], np.zeros((count, len(hand.one)), np.int64)
         for first, second in itertools.combinations(range(count), 2):
@@ -120,17 +123,18 @@ def argmax(count: int, top: int) -> Case:
             losses[[first, second]] += hand.one - first_wins, first_wins
         for lost in losses[1:]:
             hand.is_nonnegative(-lost)
-        return hand.bqm([])
+        return hand
 
-    return Case(f"argmax n{count} 0..{top}", model, baseline)
+    return Case(f"argmax n{count} 0..{top}", model, by_hand)
 
 
-def attack(pixels: int, neurons: int, classes: int, seed: int) -> Case:
-    """The fewest flips, two or more, that lift another class of a random binarized network above the image's own."""
+def attack(pixels: int, neurons: int, classes: int, seed: int, least: int = 2) -> Case:
+    """The fewest flips, `least` or more, that lift another class of a random binarized network above the image's."""
     rng, fewest = np.random.default_rng([seed, 4]), 0
-    while fewest < 2:
+    while fewest < least:
         first, second, image = (rng.choice([-1, 1], shape) for shape in ((neurons, pixels), (classes, neurons), pixels))
         margins = second - second[np.argmax(second @ np.where(first @ image >= 0, 1, -1))]
+        image = _clarified(image, first, margins) if least > 2 else image
         fewest = _fewest_flips(first * image, margins)
 
     model = ic.Model()
@@ -139,15 +143,24 @@ def attack(pixels: int, neurons: int, classes: int, seed: int) -> Case:
     model.require(flips.sum() <= pixels // 2, name="budget")
     model.minimize(flips.sum())
 
-    def baseline() -> Any:
+    def by_hand() -> ByHand:
         hand = ByHand()
         bits = hand.bits(pixels)
         hidden = np.array([2 * hand.is_nonnegative(row) - hand.one for row in (first * image) @ (hand.one - 2 * bits)])
         hand.require_nonnegative(sum(hand.is_nonnegative(row - hand.one) for row in margins @ hidden) - hand.one)
         hand.require_nonnegative(pixels // 2 * hand.one - bits.sum(axis=0))
-        return hand.bqm([(hand.one, bits.sum(axis=0))])
+        return hand.minimising([(hand.one, bits.sum(axis=0))], flips=bits)
 
-    return Case(f"attack {pixels}-{neurons}-{classes}", model, baseline, fewest)
+    return Case(f"attack {pixels}-{neurons}-{classes}", model, by_hand, fewest)
+
+
+def _clarified(image: Any, first: Any, margins: Any) -> Any:
+    """Two random flips fool nearly any random image. A few greedy steps give one that the network is surer of."""
+    rivals = margins[margins.any(axis=1)]
+    for _ in range(len(image) // 8):
+        near = image * (1 - 2 * np.eye(len(image), dtype=int))
+        image = near[(np.tanh(near @ first.T / 4) @ rivals.T).max(axis=1).argmin()]
+    return image
 
 
 def _fewest_flips(terms: Any, margins: Any, most: int = 4) -> int:
