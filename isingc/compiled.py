@@ -12,15 +12,12 @@ import numpy as np
 from isingc.artifact import Artifact
 from isingc.circuit.printer import format_circuit
 from isingc.context import Options
-from isingc.errors import EmbeddingError, InputError, PrecisionError
+from isingc.errors import EmbeddingError, InputError
 from isingc.files import PathLike, check_not_input
 from isingc.hardware import Embedding, embed
-from isingc.ir.numbers import Array
 from isingc.ir.program import Program
-from isingc.penalties.precision import check_precision
 from isingc.penalties.readout import readout_of
-from isingc.penalties.unweighted import UnweightedModel
-from isingc.penalties.weighted import choose_weights
+from isingc.penalties.weighted import with_own_weights
 from isingc.pipeline import optimise
 from isingc.solvable import Solvable
 
@@ -148,16 +145,14 @@ class Compiled(Artifact, Solvable):
             items = unweighted.items_of(name)
             if not items and options and unweighted.circuit.program.postsolve and name not in options.weighted:
                 earlier = {
-                    each: float(lowering.weights[unweighted.items_of(each)[0]] / unweighted.den)
+                    each: float(lowering.weights[unweighted.items_of(each)[0]] / lowering.den)
                     for each in lowering.overridden
                 }
                 return _compile(self.program, options, {**earlier, **weights}, self.notes)
             if not items:
                 raise InputError(f"`{name}` has no penalty of its own to weight: the rest of the model enforces it")
-            chosen[items] = float(weight) * unweighted.den
-        if (chosen > lowering.weights).any():
-            _check_raised_weights(unweighted, chosen)
-        lowering = replace(lowering, weights=chosen, overridden=(*lowering.overridden, *weights))
+            chosen[items] = float(weight) * lowering.den
+        lowering = with_own_weights(lowering, chosen, tuple(weights))
         return replace(self, bqm=lowering.bqm(), lowering=lowering)
 
 
@@ -195,15 +190,6 @@ class Embedded(Embedding, Solvable):
         return chip_figure(self.compiled.report, self)
 
 
-def _check_raised_weights(unweighted: UnweightedModel, weights: Array) -> None:
-    """A weight that is large enough rounds the objective away."""
-    proved = choose_weights(unweighted)
-    try:
-        check_precision(unweighted, np.maximum(weights, proved.weights), proved.weight_bounds)
-    except PrecisionError as error:
-        raise PrecisionError(error.message, error.loc, "use a smaller weight") from None
-
-
 def compile_program(
     program: Program,
     goal: str,
@@ -211,8 +197,14 @@ def compile_program(
     weights: Mapping[str, float],
     tables: bool,
     notes: tuple[str, ...],
+    bits: int | None = None,
 ) -> Compiled:
-    return _compile(program, Options(goal, encodings, tables), weights, notes)
+    return _compile(
+        program,
+        Options(goal, encodings, tables, bias_bits=int(bits) if isinstance(bits, np.integer) else bits),
+        weights,
+        notes,
+    )
 
 
 def _compile(program: Program, options: Options, weights: Mapping[str, float], notes: tuple[str, ...]) -> Compiled:

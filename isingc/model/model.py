@@ -1,5 +1,6 @@
 """`Model`: a program under construction."""
 
+import builtins
 import copy
 from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
@@ -301,6 +302,7 @@ class Model(Solvable):
         encodings: Mapping[str, str] | None = None,
         weights: Mapping[str, float] | None = None,
         tables: bool = True,
+        bits: builtins.int | None = None,
     ) -> "Compiled":
         """Lowers the model to a BQM.
 
@@ -309,12 +311,13 @@ class Model(Solvable):
             encodings: `one-hot`, `domain-wall` or `binary`, by variable name, in place of the compiler's choice.
             weights: By constraint name, in place of the proved ones.
             tables: False lowers gate by gate, and enumerates only what has no other lowering.
+            bits: Makes every bias a signed integer of this width. Energies are then multiplied by `compiled.scale`.
         """
         from isingc.compiled import compile_program
 
         program = self.program
         notes = (*self.notes, *filter(None, [self.origin.note]), *pooled(op.note for op in program.ops if op.note))
-        return compile_program(program, goal, encodings or {}, weights or {}, tables, notes)
+        return compile_program(program, goal, encodings or {}, weights or {}, tables, notes, bits)
 
 
 def _fraction(value: Any) -> Fraction:

@@ -29,7 +29,7 @@ def find_scale(model: UnweightedModel, weights: Array, bits: int, given: Fractio
     """
     check_integer_objective(model, bits)
     energy = model.quadratic(weights)
-    biases, top = np.concatenate([energy.linear, energy.upper.data]), min(2 ** (int(bits) - 1), FLOAT64_EXACT)
+    biases, top = np.concatenate([energy.linear, energy.upper.data]), min(2 ** (bits - 1), FLOAT64_EXACT)
     reach = np.where(biases < 0, -biases, biases + 1)  # in two's complement, -top fits and top does not
     if given is not None:
         divisors = [int(model.den / given)]

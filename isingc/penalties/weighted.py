@@ -88,9 +88,7 @@ def choose_weights(model: UnweightedModel, bias_bits: int | None = None) -> Weig
         step = max(typical * _MARGIN, float(sizes.max()) * _LEAST_STEP)
         mantissas, exponents = np.frexp(bounds * (1 + _MARGIN) + step)
         weights = np.ldexp(np.ceil(mantissas * 256) / 256, exponents)  # so short that its products stay exact
-    return _check_and_scale(
-        WeightedModel(model, bounds, weights, step, bias_bits=bias_bits and int(bias_bits), rules=rules)
-    )
+    return _check_and_scale(WeightedModel(model, bounds, weights, step, bias_bits=bias_bits, rules=rules))
 
 
 def _centre_and_bound(model: UnweightedModel) -> tuple[UnweightedModel, Bounds]:

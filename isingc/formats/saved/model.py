@@ -18,6 +18,7 @@ from isingc.files import PathLike, note_input
 from isingc.formats.saved.archive import Json, Reader, Writer
 from isingc.formats.saved.checks import check_artifact, is_within, require
 from isingc.formats.saved.codecs import (
+    COUNT,
     FLAG,
     FLOAT,
     INTEGERS,
@@ -55,6 +56,7 @@ OPTIONS: Schema = {
     "encodings": ("encodings", by_name(TEXT)),
     "tables": ("tables", FLAG),
     "presolve": ("presolve", FLAG),
+    "bits": ("bias_bits", COUNT),
 }
 ARTIFACT: Schema = {
     "goal": ("goal", TEXT),
