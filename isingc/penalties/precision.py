@@ -13,7 +13,8 @@ from isingc.penalties.swamping import MOST_RELATIVE_ERROR, find_swamped
 from isingc.penalties.unweighted import UnweightedModel
 
 _MOST_ERROR_IN_A_VALUE = 1e-10  # leaves ten of a float's sixteen digits
-_DIVISION_ROOM = 64  # dividing by `den` rounds each bias, and all those errors must stay well under one unit
+_WORST_CASE_ROOM = 4  # if every rounding fell the same way, two energies that are a unit apart would keep their order
+_LIKELY_CASE_ROOM = 64  # roundings of different rows are independent, and then an energy is right to its last digit
 _LEAST_MARGINS = 64  # rounding errors in the margin by which a weight passes its bound
 _LEAST_ERRORS_IN_A_TERM = 16  # a small term of the objective, such as a tie-breaker, must keep its leading digit
 
@@ -26,9 +27,11 @@ def check_precision(model: UnweightedModel, weights: Array, bounds: Array) -> No
     plain = add_sizes(penalty.left) * add_sizes(penalty.right)
     largest = plain * weights[penalty.owners]  # no partial sum of a row's terms is larger
     if model.is_on_grid:  # every partial sum is then a multiple of half a grain, and exact
-        room = 2 if model.den == 1 else _DIVISION_ROOM
-        grain = model.grain if not (weights % model.grain).any() else 1
-        fits = room * largest.sum() + (objective.span + abs(objective.offset)) * room / 2 < FLOAT64_EXACT * grain
+        limit = FLOAT64_EXACT * (1 if (weights % model.grain).any() else model.grain)
+        total = 2 * largest.sum() + objective.span + abs(objective.offset)
+        fits = total < limit
+        if model.den > 1:  # dividing by it rounds each bias
+            fits = _WORST_CASE_ROOM * total < limit and _LIKELY_CASE_ROOM * np.linalg.norm(largest) < limit
     else:
         error = largest.max() * math.sqrt(len(largest)) / (16 * FLOAT64_EXACT)
         fits = error < (weights - bounds).min() / _LEAST_MARGINS and _is_negligible(error, model)

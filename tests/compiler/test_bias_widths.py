@@ -1,6 +1,5 @@
 """`bits=`, and the errors for biases that do not fit."""
 
-
 import numpy as np
 import pytest
 from compiler.test_random_programs import check_program
