@@ -25,6 +25,8 @@ class Solvable:
         raw: bool = False,
         polish: float = 1,
         embedding: "Embedding | None" = None,
+        target: Any = None,
+        placement: str = "auto",
         noise: float = 0,
         temperature: float | None = None,
         gauges: int = 0,
@@ -49,12 +51,15 @@ class Solvable:
                 proof from `prove`.
             sampler: `sa`, `tabu`, `sqa`, `exact`, `qaoa`, `qpu`, `hybrid`, any dimod sampler, or None to only search.
                 A model is embedded on a structured sampler's graph, unless `embedding` is given.
-            reads: How many samples to draw.
+            reads: How many samples to draw. On a chip it counts anneals, each of which reads every copy of the model.
             rounds: Shares the reads among this many jobs, and adapts the weights between them. By default there are up
-                to 100. With 1, the compiled model is sampled as it is.
+                to 100, or 25 on a chip. With 1, the compiled model is sampled as it is.
             raw: Reports the reads as they are, with no repair and no search.
             polish: Multiplies the work of the local search; 0 only repairs.
-            embedding: Samples this physical model, and unembeds the reads.
+            embedding: Samples the model on these chains, and on their chip.
+            target: A chip to simulate, named as for `embed`. The model need not fit it.
+            placement: How the model lies on a chip: as a `single` embedding, as many `copies` as fit, or in `parts`
+                that are merged. `auto` tries copies, and turns to parts if the model is too large or too fine.
             noise: The standard deviation of a simulated control error on each bias, in the chip's units. It makes the
                 run a simulation of a chip, at the chip's temperature.
             temperature: That of the simulated chip, in the same units. At 0, only the control errors are simulated.

@@ -67,6 +67,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--temperature", type=float, metavar="T", help="the simulated chip's temperature (with --noise: 0.164)"
     )
+    group.add_argument(
+        "--placement", default="auto", metavar="HOW", help="on a chip: auto (the default), single, copies or parts"
+    )
     group.add_argument("--gauges", type=int, default=0, metavar="N", help="use this many spin-reversal transforms")
     stages = group.add_mutually_exclusive_group()
     stages.add_argument("--raw", action="store_true", help="report the reads as they are")
@@ -94,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
 
     def prepare(sampler: Sampler) -> tuple[Any, Any]:
         compiled = options.compile_model(model, args)
-        return compiled, None if args.embed is None else compiled.embed(args.embed, **embed_options)
+        return compiled, compiled.embed(args.embed, **embed_options) if sets_chains else None
 
     with nullcontext() if args.sampler == "none" else opened(args.sampler) as sampler:
         if sampler:
@@ -104,6 +107,9 @@ def run(args: argparse.Namespace) -> int:
             if sampler.is_chip and args.embed is None:
                 args.embed = sampler.dimod
         embed_options, judge = options.embed_options(args), _load_judge(args)
+        # Without options for the chains, the model is embedded only if it is not to be sampled in parts.
+        sets_chains = bool(embed_options.keys() - {"seed", "progress"})
+        sets_chains |= bool(sampler and sampler.is_chip and args.embed is not sampler.dimod)
         request = Request(
             seed=args.seed,
             time_limit=args.time_limit,
@@ -115,6 +121,8 @@ def run(args: argparse.Namespace) -> int:
             rounds=args.rounds,
             raw=args.raw,
             polish=args.polish,
+            target=None if sets_chains or (sampler and sampler.is_chip) else args.embed,
+            placement=args.placement,
             noise=CONTROL_NOISE if args.noise is _CHIP_NOISE else args.noise,
             temperature=args.temperature,
             gauges=args.gauges,

@@ -25,6 +25,10 @@ class Graph(NamedTuple):
         tails, heads = np.divmod(arcs[np.diff(arcs, prepend=-1) > 0], max(order, 1))
         return cls(np.searchsorted(tails, np.arange(order + 1)), heads)
 
+    @classmethod
+    def complete(cls, order: int) -> "Graph":
+        return cls.from_edges(order, *np.triu_indices(order, 1))
+
     @property
     def order(self) -> int:
         return len(self.starts) - 1

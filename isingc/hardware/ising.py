@@ -40,6 +40,12 @@ class Ising(NamedTuple):
             self.h, (self.first, self.second, self.j), self.offset, dimod.SPIN, variable_order=labels
         )
 
+    def upper(self) -> Any:
+        """The couplers, as a sparse matrix."""
+        from scipy.sparse import csr_array
+
+        return csr_array((self.j, (self.first, self.second)), (len(self.h),) * 2)
+
     def graph(self) -> Graph:
         return Graph.from_edges(len(self.h), self.first, self.second)
 

@@ -1,7 +1,6 @@
 """Fills a chip: with copies of one model, or with cliques that any small model fits."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
@@ -21,8 +20,8 @@ _PLACER_WORK = 0.5
 _MOST_GROWTH = 1.1  # a shape with more qubits than this, beside the first, takes more room than it saves
 _LONGEST_CHAIN = 2  # times that of the first copy: a longer one would hardly ever stay whole
 
-_CLIQUES = {"chimera": 16, "pegasus": 28, "zephyr": 32, "custom": 12}
-"""The largest cliques whose chains have about four qubits. Longer chains freeze before the model is felt."""
+_CLIQUES = {"chimera": 12, "pegasus": 20, "zephyr": 24, "custom": 8}
+"""The largest cliques whose chains have three or four qubits. Longer chains freeze before the model is felt."""
 
 
 def place_copies(source: Graph, target: Target, first: Ints, most: int, effort: float, seed: int) -> list[Copy]:
@@ -68,13 +67,12 @@ def _fill_gap(problem: Problem, copies: list[Copy], rng: np.random.Generator) ->
     return found and Copy(free[found.owners != FREE], found.owners[found.owners != FREE])
 
 
-@lru_cache(maxsize=4)
 def cover_with_cliques(target: Target, size: int | None = None) -> list[Copy]:
     """Disjoint cliques, of `size` variables where the chip allows. Dead qubits and couplers make some smaller."""
     chip = target.flawless or target
     wanted = min(size or _CLIQUES[target.topology], math.isqrt(2 * chip.couplers.size) + 1)
     for variables in range(wanted, 1, -1):
-        clique = Graph.from_edges(variables, *np.triu_indices(variables, 1))
+        clique = Graph.complete(variables)
         if found := _embed_clique(clique, chip):
             copies = place_copies(clique, chip, found.owners, len(chip.qubits), 0, 0)
             working = copies if chip is target else _drop_faults(copies, chip, target)

@@ -134,7 +134,9 @@ class Stamper:
     def _list_offsets(self, stamp: _Stamp) -> Ints:
         """The moves that leave the stamp on the chip, with enough working qubits in each of its slots."""
         x, y = np.divmod(stamp.slots % self._side**2, self._side)
-        offsets = (np.arange(self._side - x.max())[:, None] * self._side + np.arange(self._side - y.max())).ravel()
+        offsets: Ints = (
+            np.arange(self._side - x.max())[:, None] * self._side + np.arange(self._side - y.max())
+        ).ravel()
         room = (self._grid >= 0).sum(axis=1)
         for slot, need in zip(stamp.slots.tolist(), stamp.needs.tolist(), strict=True):
             offsets = offsets[room[slot + offsets] >= need]

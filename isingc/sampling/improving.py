@@ -32,6 +32,7 @@ class Stages:
     Attributes:
         searcher: None until the search is set up.
         batches: By stage, in the order in which they may claim the answer.
+        onlookers: The controls that are only counted, and never supply the answer.
     """
 
     def __init__(self, program: Program, request: Request, rng: np.random.Generator, clock: Clock) -> None:
@@ -39,14 +40,20 @@ class Stages:
         self._scorer, self._deadline, self._longest_verdict = Scorer(program), clock.deadline, 0.0
         self.searcher: Searcher | None = None
         self.batches: dict[str, Batch] = {}
+        self.onlookers: dict[str, Batch] = {}
 
     def add_start(self, levels: Array) -> None:
         self.batches["start"] = Batch(self._assess(levels), 0)
 
     def add_raw(self, reads: Reads) -> None:
-        found = self._assess(np.maximum(reads.levels, 0))
-        found.miss[(reads.levels < 0).any(0)] = math.inf
-        self.batches["raw"] = Batch(found, reads.seconds)
+        self.batches["raw"] = Batch(self._assess_as_read(reads.levels), reads.seconds)
+        if reads.control:
+            self.onlookers["random, merged"] = Batch(self._assess_as_read(reads.control.levels), reads.control.seconds)
+
+    def _assess_as_read(self, levels: Array) -> Assignments:
+        found = self._assess(np.maximum(levels, 0))
+        found.miss[(levels < 0).any(0)] = math.inf
+        return found
 
     def improve(self, reads: Reads | None) -> None:
         """Each stage is kept as soon as it ends, so that Ctrl-C loses none."""

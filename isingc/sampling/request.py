@@ -42,6 +42,8 @@ class Request:
     raw: bool = False
     polish: float = 1
     embedding: Embedding | None = None
+    target: Any = None
+    placement: str = "auto"
     noise: float = 0
     temperature: float | None = None
     gauges: int = 0
@@ -74,7 +76,7 @@ class Request:
     @property
     def sampler_settings(self) -> list[str]:
         """The options in use that mean nothing without a sampler."""
-        names = "raw", "rounds", "embedding", "noise", "temperature", "gauges"
+        names = "raw", "rounds", "embedding", "target", "noise", "temperature", "gauges"
         return [*(name for name in names if getattr(self, name) not in (None, 0)), *self.params]
 
     def judging_program(self, program: Program) -> Program:

@@ -67,7 +67,7 @@ def solve(subject: Subject, request: Request, began: float | None = None) -> Res
         found_by=next((name for name, (each, _) in stages.batches.items() if each.hits(answer).any()), None),
         stages={
             name: Stage.of(each, answer, seconds, program.maximize, name.endswith(("polished", "searched")), goal)
-            for name, (each, seconds) in stages.batches.items()
+            for name, (each, seconds) in (stages.batches | stages.onlookers).items()
         },
     )
     if reads and request.raw and request.judge is None:

@@ -68,6 +68,8 @@ class Stats:
         stopped: What ended the call early, if anything: Ctrl-C or the time limit.
         not_sampled: Why the program was only searched. The fields from `sampler` on are then empty.
         qubits: None if the model was not embedded.
+        copies: How many copies of the model were on the chip at once.
+        parts: How many parts of the model were on the chip at once, if it came to parts.
         temperature: That of the simulated chip; None if none was simulated.
         chain_breaks: The share of all chains in all reads.
         broken: The gadgets most often broken, each with its share of the raw reads.
@@ -90,6 +92,8 @@ class Stats:
     reads: int = 0
     variables: int = 0
     qubits: int | None = None
+    copies: int = 0
+    parts: int = 0
     noise: float = 0
     temperature: float | None = None
     gauges: int = 0
@@ -140,6 +144,10 @@ class Stats:
             ("sampler", f"{self.sampler}, {self.reads:,} reads, seed {self.seed}"),
             ("model", f"{size}, goal {self.goal}"),
         ]
+        if self.copies > 1 or self.parts:
+            copies = [f"{self.copies:,} {'copies' if self.copies > 1 else 'copy'} of the model"] * bool(self.copies)
+            parts = [f"{self.parts:,} part(s) a job, chosen and merged classically"] * bool(self.parts)
+            facts.append(("on the chip", "; then ".join(copies + parts)))
         if self.rounds:
             facts.append(("rounds", describe_rounds(self.rounds)))
         if self.temperature is not None:

@@ -58,7 +58,7 @@ def test_ctrl_c_does_not_wait_for_a_read():
             threading.Event().wait()
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        jobs._run = endless_read
+        jobs.Session._call = endless_read
         sys.exit(main(["solve", "m.qnn", "--reads", "1"]))"""
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
     assert (result.returncode, result.stderr) == (130, b"isingc: interrupted\n")

@@ -78,13 +78,13 @@ def test_a_model_is_embedded_round_dead_qubits(compiled, chain, optimum):
 )
 def test_reads_are_split_to_fit_a_job(embedded, limits, options, jobs):
     chip = StrictChip(**limits)
-    assert embedded.solve(sampler=chip, raw=True, **options).stats.reads == options["reads"]
+    assert embedded.solve(sampler=chip, raw=True, rounds=1, **options).stats.reads == options["reads"]
     assert len(chip.jobs) == jobs
 
 
 def test_gauges_stay_in_range_and_are_undone(embedded, chain, optimum):
     chip = StrictChip()
-    result = embedded.solve(sampler=chip, raw=True, gauges=10)
+    result = embedded.solve(sampler=chip, raw=True, gauges=10, rounds=1)
     assert len({tuple(bqm.linear.values()) for bqm, _ in chip.jobs}) > 5
     assert result.best.objective == optimum(chain)
     assert result.stats.stages["raw"].feasible > 0.9

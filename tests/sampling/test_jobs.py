@@ -97,7 +97,7 @@ def test_finished_jobs_outlive_a_failure(embedded):
 
 def test_jobs_fit_the_time_that_ocean_estimates(embedded):
     chip = Qpu()
-    stats = embedded.solve(sampler=chip, reads=4000, raw=True, reduce_intersample_correlation=True).stats
+    stats = embedded.solve(sampler=chip, reads=4000, rounds=1, raw=True, reduce_intersample_correlation=True).stats
     times = [chip.microseconds(*job) for job in chip.jobs]
     assert max(times) <= 1e6 < sum(times)
     assert stats.chip_seconds == pytest.approx(sum(times) / 1e6)

@@ -158,13 +158,16 @@ class Lagrangian:
 
     def find_wrong(self, bits: Array) -> Array:
         """For each item, the reads that break it whatever its slack. A slack that merely lags does no harm."""
+        return np.asarray(self._by_item @ self.rows_at(self.with_best_slack(bits).astype(np.float64)) > 0.5)
+
+    def with_best_slack(self, bits: Array) -> Array:
         model = self.artifact.internals.unweighted
         state = np.zeros((model.circuit.pool.count, bits.shape[1]), np.uint8)
         state[model.bits] = bits
         for gadget in model.gadgets:
             for witness in gadget.witnesses:
                 witness.run(state)
-        return np.asarray(self._by_item @ self.rows_at(state[model.bits].astype(np.float64)) > 0.5)
+        return state[model.bits]
 
     @cached_property
     def _by_item(self) -> Any:
