@@ -1,25 +1,51 @@
-"""Turns pending scalars into ops, with one batch of ops for all the scalars that are alike."""
+"""Turns pending scalars into ops, with one batch of ops for all the scalars that are alike.
+
+The scalars of a loop nearly always have one structure. So they are taken apart column by column, with `zip` and `map`
+doing the work for each scalar, and only those that differ are visited one at a time.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from isingc.errors import Location
 from isingc.ir import ops
-from isingc.ir.numbers import Numbers
+from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Op, schedule
 from isingc.model.context import here, placed_at, uncollected
 from isingc.model.scalars import ZERO, Call, Element, Pending, Term, element, terms_of
 
-Sums = Sequence[list[Term]]
+_FEW = 8  # scalars that are not worth taking apart in columns
+_MOST_NESTED = 4  # levels of calls that are applied by recursion; deeper ones may form a chain as long as a loop
+
+_FIRST, _SECOND, _THIRD, _FOURTH = map(itemgetter, range(4))
+
+
+class Sums(NamedTuple):
+    """Some scalars, each as a sum of one or more terms."""
+
+    terms: list[Term]
+    owners: Array  # the scalar that each term belongs to
+    count_of_sums: int
+    sources: list[Any]  # the distinct ops and calls that the terms read
+
+    @property
+    def calls(self) -> list[Call]:
+        return [source for source in self.sources if type(source) is Call]
+
+    @property
+    def reads_constants(self) -> bool:
+        return any(map(_is_constant, self.sources))
 
 
 @uncollected()
 def realised(pending: Pending) -> Op:
     """The op for one pending value. A sum remembers it."""
-    op = _vector(_ready([pending]))
+    op = _vector([pending])
     if type(pending) is list:
         pending[:] = element(op), ZERO, 1, 1, False
     return op
@@ -28,68 +54,196 @@ def realised(pending: Pending) -> Op:
 @uncollected()
 def stacked(items: Sequence[Pending]) -> Op:
     """Two or more pending values, as a vector."""
-    return _vector(_ready(items))
+    return _vector(items)
 
 
-def _ready(items: Sequence[Pending]) -> Sums:
-    """The terms of each item, once every call among them has been applied."""
-    operands: dict[Call, Sums] = {}
+def _vector(items: Sequence[Any], depth: int = 0) -> Op:
+    """One element for each item; a scalar if there is just one."""
+    if set(map(type, items)) == {Call}:
+        _apply(items, depth)
+        return _gathered(items, [0] * len(items), _shape(items), here())
+    sums = _expanded(items)
+    _apply(sums.calls, depth)
+    return _added_up(sums)
 
-    def waiting(sums: Sums) -> list[Any]:
-        return [x for terms in sums for term in terms for x, _ in term[2] if type(x) is Call and x.place is None]
+
+def _shape(items: Sequence[Any]) -> tuple[int, ...]:
+    return (len(items),) if len(items) > 1 else ()
+
+
+def _expanded(items: Sequence[Any]) -> Sums:
+    terms: list[Term] = []
+    owners, everyone = [], np.arange(len(items))
+    columns = [(items, 1)]
+    while columns:
+        column, factor = columns.pop()
+        kinds = set(map(type, column))
+        if kinds == {list} and len(column) > _FEW and abs(factor) < 2**64:
+            left_factors, right_factors = set(map(_THIRD, column)), set(map(_FOURTH, column))
+            if len(left_factors) == len(right_factors) == 1:
+                rights = list(map(_SECOND, column))
+                if rights.count(ZERO) < len(rights):
+                    columns.append((rights, factor * right_factors.pop()))
+                columns.append((list(map(_FIRST, column)), factor * left_factors.pop()))
+                continue
+        if kinds == {tuple}:
+            terms += column if factor == 1 else [(factor * a, b, c, d) for a, b, c, d in column]
+            owners.append(everyone)
+        else:
+            own = [terms_of(item, factor) for item in column]
+            terms += chain.from_iterable(own)
+            owners.append(np.repeat(everyone, list(map(len, own))))
+    return Sums(terms, np.concatenate(owners), len(items), _sources_of(terms))
+
+
+def _sources_of(terms: Iterable[Term]) -> list[Any]:
+    return list(dict.fromkeys([source for term in terms for source, _ in term[2]]))
+
+
+def _waiting(calls: Iterable[Call]) -> list[Call]:
+    return [call for call in calls if call.result is None]
+
+
+def _grouped(keys: Iterable[Hashable], items: Sequence[Any]) -> dict[Any, Sequence[Any]]:
+    """The items under their keys, in order."""
+    listed = list(keys)
+    if listed.count(listed[0]) == len(listed):
+        return {listed[0]: items}
+    groups: dict[Any, Any] = defaultdict(list)
+    for key, item in zip(listed, items, strict=True):
+        groups[key].append(item)
+    return groups
+
+
+def _apply(calls: Iterable[Call], depth: int) -> None:
+    """Gives each call its result, after those that it reads."""
+    waiting = _waiting(dict.fromkeys(calls))
+    if not waiting:
+        return
+    if depth >= _MOST_NESTED:
+        for layer in _layers(waiting):
+            _apply(layer, 0)
+        return
+    for (function, loc), alike in _grouped(map(attrgetter("function", "loc"), waiting), waiting).items():
+        with placed_at(loc):
+            _apply_alike(function, alike, depth)
+
+
+def _apply_alike(function: Any, calls: Sequence[Call], depth: int) -> None:
+    calls = _waiting(calls)
+    if not calls:
+        return
+    operands, right = [_expanded([call.left for call in calls])], calls[0].right
+    if right is not None:
+        rights = [call.right for call in calls]
+        is_one_number = type(right) is tuple and not right[2] and rights.count(right) == len(rights)
+        operands.append(_expanded(rights[:1] if is_one_number else rights))
+    beneath = [sums.calls for sums in operands]
+    if any(beneath):
+        _apply(chain.from_iterable(beneath), depth + 1)
+        if len(_waiting(calls)) < len(calls):  # some of them read others
+            _apply_alike(function, calls, depth)
+            return
+    # A constant among unknowns would no longer be known to be one.
+    varies = np.zeros(len(calls), bool)
+    for sums in operands:
+        varies[_find_unknowns(sums)] = True
+    if varies.any() and not varies.all():
+        for part in _grouped(varies.tolist(), calls).values():
+            _apply_alike(function, part, depth)
+        return
+    result = function(*map(_added_up, operands))
+    for index, call in enumerate(calls):
+        call.result, call.index, call.left, call.right = result, index, ZERO, None
+
+
+def _layers(calls: list[Call]) -> list[list[Call]]:
+    """These calls and the waiting ones beneath them, in layers of which each reads only earlier ones."""
+    beneath: dict[Call, list[Call]] = {}
 
     def needs(call: Any) -> list[Any]:
-        sums = operands[call] = [terms_of(operand) for operand in call.operands]
-        return waiting(sums)
+        sides = [call.left] if call.right is None else [call.left, call.right]
+        sources = _sources_of(chain.from_iterable(map(terms_of, sides)))
+        beneath[call] = _waiting(source for source in sources if type(source) is Call)
+        return beneath[call]
 
-    sums = [terms_of(item) for item in items]
-    batches: dict[tuple[Any, ...], list[Call]] = defaultdict(list)
-    calls: list[Any] = schedule(waiting(sums), needs)
-    for call in calls:
-        sources = [source for terms in operands[call] for term in terms for source, _ in term[2]]
-        call.depth = 1 + max([x.depth for x in sources if type(x) is Call and x.place is None], default=0)
-        call.is_constant = all(source.is_constant for source in sources)
-        batches[call.depth, call.function, call.loc, call.is_constant].append(call)
-    for (_, function, loc, _), batch in sorted(batches.items(), key=lambda pair: pair[0][0]):
-        with placed_at(loc):
-            op = function(*map(_vector, zip(*(operands[call] for call in batch), strict=True)))
-        for index, call in enumerate(batch):
-            call.place, call.operands = (op, index), ()
-    return sums
+    order: list[Any] = schedule(calls, needs)  # type: ignore[arg-type]
+    depths: dict[Call, int] = {}
+    for call in order:
+        depths[call] = 1 + max(map(depths.__getitem__, beneath[call]), default=0)
+    return [list(layer) for _, layer in sorted(_grouped(depths.values(), order).items())]
 
 
-def _vector(sums: Sums) -> Op:
-    """One element for each sum of terms; a scalar if there is just one."""
-    loc, terms = here(), [term for each in sums for term in each]
-    alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
-    for place, (_, floats, elements, term_loc) in enumerate(terms):
-        alike[term_loc, len(floats), *[source.is_constant for source, _ in elements]].append(place)
-    batches = [_products([terms[place] for place in places], kind[0] or loc) for kind, places in alike.items()]
-    if len(sums) == 1:
+def _is_constant(source: Any) -> bool:
+    return bool((source.result if type(source) is Call else source).is_constant)
+
+
+def _find_unknowns(sums: Sums) -> Array:
+    """The sums that read an unknown, some of them more than once."""
+    if sums.reads_constants:
+        return sums.owners[np.array([not all(_is_constant(source) for source, _ in term[2]) for term in sums.terms])]
+    if all(map(_THIRD, sums.terms)):
+        return sums.owners
+    return sums.owners[np.fromiter(map(bool, map(_THIRD, sums.terms)), bool, len(sums.terms))]
+
+
+def _group_terms(sums: Sums) -> dict[Any, Sequence[int]]:
+    """The places of the terms that have the same line, and the same kinds of factor in the same order."""
+    terms = sums.terms
+    if sums.reads_constants:
+        keys = [(loc, len(floats), *[_is_constant(x) for x, _ in elements]) for _, floats, elements, loc in terms]
+        return _grouped(keys, range(len(terms)))
+    _, floats, elements, loc = terms[0]
+    float_count, element_count = len(floats), len(elements)
+    for _, floats, elements, own_loc in terms:
+        if own_loc is not loc or len(elements) != element_count or len(floats) != float_count:
+            return _grouped([(term[3], len(term[1]), len(term[2])) for term in terms], range(len(terms)))
+    return {(loc,): range(len(terms))}
+
+
+def _added_up(sums: Sums) -> Op:
+    """The sums as a vector, or the only one as a scalar. Every call in them must have been applied."""
+    loc, terms = here(), sums.terms
+    alike = _group_terms(sums)
+    batches = [
+        _products(terms if len(alike) == 1 else [terms[place] for place in places], kind[0] or loc)
+        for kind, places in alike.items()
+    ]
+    if sums.count_of_sums == 1:
         first, *others = (ops.Sum((batch,), (), batch.loc) if batch.shape else batch for batch in batches)
         if len(others) < 2:
             return ops.Add((first, *others), (), loc) if others else first
         return ops.Sum((ops.Gather((first, *others), (len(batches),), loc, np.arange(len(batches))),), (), loc)
-    where = np.argsort(np.concatenate(list(alike.values())))
-    if len(terms) == len(sums):
+    if len(terms) == sums.count_of_sums and len(batches) == 1:
+        return batches[0]
+    owners = sums.owners if len(batches) == 1 else sums.owners[np.concatenate(list(alike.values()))]
+    where = np.argsort(owners, kind="stable")
+    if len(terms) == sums.count_of_sums:
         return ops.Gather(tuple(batches), where.shape, loc, where)
-    lengths = np.array([len(each) for each in sums])
+    lengths = np.bincount(owners)
     starts, totals = np.cumsum(lengths) - lengths, []
     for length in np.unique(lengths):
         rows = where[starts[lengths == length, None] + np.arange(length)]
         totals.append(ops.Sum((ops.Gather(tuple(batches), rows.shape, loc, rows),), rows.shape[:1], loc))
+    if len(totals) == 1:
+        return totals[0]
     return ops.Gather(tuple(totals), lengths.shape, loc, np.argsort(np.argsort(lengths, kind="stable")))
 
 
-def _products(terms: list[Term], loc: Location | None) -> Op:
+def _products(terms: Sequence[Term], loc: Location | None) -> Op:
     """Of terms that have the same kinds of factor in the same order."""
-    shape = (len(terms),) if len(terms) > 1 else ()
-    integers, floats = [term[0] for term in terms], [term[1] for term in terms]
-    factors = [_gathered([term[2][place] for term in terms], shape, loc) for place in range(len(terms[0][2]))]
-    for column in np.array(floats, np.float64).T:
+    shape, integers, factors = _shape(terms), list(map(_FIRST, terms)), []
+    for place in range(len(terms[0][2])):
+        elements: list[Element] = [term[2][place] for term in terms]
+        factors.append(_gathered(list(map(_FIRST, elements)), list(map(_SECOND, elements)), shape, loc))
+    for place in range(len(terms[0][1])):
+        column = np.array([term[1][place] for term in terms], np.float64)
         factors.append(ops.Const((), shape, loc, Numbers(column.reshape(shape))))
-    if not factors or set(integers) != {1}:
-        factors.append(ops.Const((), shape, loc, Numbers(np.array(integers, object).reshape(shape)).narrowed()))
+    if not factors or integers.count(1) < len(integers):
+        is_small = max(max(integers), -min(integers)) < 2**62
+        factors.append(
+            ops.Const((), shape, loc, Numbers(np.array(integers, np.int64 if is_small else object).reshape(shape)))
+        )
     # Constants come last, so that a product of unknowns stays a product of whole numbers.
     result, *rest = sorted(factors, key=lambda factor: factor.is_constant)
     for factor in rest:
@@ -97,13 +251,17 @@ def _products(terms: list[Term], loc: Location | None) -> Op:
     return result
 
 
-def _gathered(elements: list[Element], shape: tuple[int, ...], loc: Location | None) -> Op:
-    places: list[Any] = [each[0].place if type(each[0]) is Call else each for each in elements]
-    if not shape and not places[0][0].shape:
-        scalar: Op = places[0][0]
-        return scalar
-    starts: dict[Op, int] = {}
-    size = 0
-    for op in dict.fromkeys([op for op, _ in places]):
+def _gathered(sources: Sequence[Any], indexes: Sequence[int], shape: tuple[int, ...], loc: Location | None) -> Op:
+    """These flat elements of these ops and calls."""
+    if Call in set(map(type, sources)):
+        indexes = [each.index if type(each) is Call else index for each, index in zip(sources, indexes, strict=True)]
+        sources = [each.result if type(each) is Call else each for each in sources]
+    starts: dict[Op, int] = dict.fromkeys(sources, 0)
+    if not shape and not sources[0].shape:
+        return next(iter(starts))
+    index, size = np.array(indexes, np.int64), 0
+    for op in starts:
         starts[op], size = size, size + op.size
-    return ops.Gather(tuple(starts), shape, loc, np.array([starts[op] + index for op, index in places]).reshape(shape))
+    if len(starts) > 1:
+        index += np.fromiter(map(starts.__getitem__, sources), np.int64, len(sources))
+    return ops.Gather(tuple(starts), shape, loc, index.reshape(shape))

@@ -17,17 +17,20 @@ _FEW = 8  # conditions that are not worth batching
 
 
 class Stated(NamedTuple):
-    name: str
+    """A `require` or a `prefer`, as it was written."""
+
+    name: str | None
     holds: Expr
     loc: Location | None
 
 
 def stated(statement: str, condition: Any, name: str | None) -> Stated:
-    loc = here()
+    """A condition from the user, checked to be 0 or 1."""
+    loc = here(3)
     if not (type(condition) is Expr and condition.is_deferred_boolean):
         op, axes = as_keyed(condition)
         condition = with_keys(check_boolean(op, f"`{statement}`"), axes)
-    return Stated(_default_name(statement, loc) if name is None else str(name), condition, loc)
+    return tuple.__new__(Stated, (None if name is None else str(name), condition, loc))
 
 
 def _default_name(statement: str, loc: Location | None) -> str:
@@ -36,28 +39,48 @@ def _default_name(statement: str, loc: Location | None) -> str:
 
 def batched(statement: str, conditions: Sequence[Stated | Condition]) -> tuple[Condition, ...]:
     """Each element keeps the name that it would have had alone: `name[i]` if the name repeats, else the name."""
-    uses = Counter(each.name for each in conditions)
-    groups: dict[Any, list[Any]] = defaultdict(list)
+    alike: dict[tuple[str | None, Location | None], list[int]] = defaultdict(list)
+    apart, uses = [], Counter[str]()
     for place, each in enumerate(conditions):
-        is_scalar = type(each) is Stated and not each.holds.shape
-        groups[(each.loc, each.name if uses[each.name] > 1 else None) if is_scalar else place].append(each)
-    whole, apart = [], set[int]()
-    for group in groups.values():
-        name, loc = group[0].name, group[0].loc
-        if len(group) <= _FEW or 1 < uses[name] != len(group):
-            apart.update(map(id, group))
+        if type(each) is Stated and not each.holds.shape:
+            alike[each.name, each.loc].append(place)
+        else:
+            apart.append(place)
+            uses[_name_of(statement, each.name, each.loc)] += 1
+    for (name, loc), places in alike.items():
+        uses[_name_of(statement, name, loc)] += len(places)
+    groups: dict[tuple[str | None, Location | None], list[int]] = defaultdict(list)
+    for (name, loc), places in alike.items():  # those of one line that have a name each go together too
+        name = _name_of(statement, name, loc)
+        groups[name if uses[name] > 1 else None, loc] += places
+    whole = []
+    for (name, loc), places in groups.items():
+        if len(places) <= _FEW or (name is not None and uses[name] != len(places)):
+            apart += places
             continue
+        group: list[Any] = [conditions[place] for place in places]
         with placed_at(loc):
             holds = as_op([each.holds for each in group])
-        rows = () if uses[name] > 1 else tuple((each.name, loc.line if loc else 0) for each in group)
-        whole.append(Condition(f"{_default_name(statement, loc)} (all)" if rows else name, holds, loc, rows=rows))
-    return (*numbered([_alone(each) for each in conditions if id(each) in apart]), *whole)
+        rows = (
+            ()
+            if name is not None
+            else tuple((_name_of(statement, each.name, loc), loc.line if loc else 0) for each in group)
+        )
+        whole.append(
+            Condition(f"{_default_name(statement, loc)} (all)" if name is None else name, holds, loc, rows=rows)
+        )
+    return (*numbered([_alone(statement, conditions[place]) for place in sorted(apart)]), *whole)
 
 
-def _alone(condition: Stated | Condition) -> Condition:
+def _name_of(statement: str, name: str | None, loc: Location | None) -> str:
+    return _default_name(statement, loc) if name is None else name
+
+
+def _alone(statement: str, condition: Stated | Condition) -> Condition:
     if isinstance(condition, Condition):
         return condition
-    name, holds, loc = condition
+    given, holds, loc = condition
+    name = _name_of(statement, given, loc)
     rows: tuple[tuple[str, int], ...] = ()
     if isinstance(holds, Keyed):
         spelt = ([str(key) for key in axis.keys] for axis in completed(holds.axes, holds.shape))

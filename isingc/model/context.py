@@ -16,23 +16,32 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_OWN_FILES: set[str] = set()  # those of the package that have been met
 
 # A front end that runs its own text sets this; otherwise the place is the nearest Python frame outside the package.
 current_location: ContextVar[Location | None] = ContextVar("current_location", default=None)
 # Text sets this within a `where` or a chain of logic, so that a constant out of range waits for the guards' verdict.
 may_be_guarded: ContextVar[bool] = ContextVar("may_be_guarded", default=False)
 _current_cell: ContextVar[str] = ContextVar("current_cell", default="")
+# One Location for each line of Python that has built something: a loop would otherwise keep a copy for each pass.
+_PYTHON_LINES: dict[tuple[str, int, str], Location] = {}
 
 
-def here() -> Location | None:
+def here(depth: int = 1) -> Location | None:
+    """The line of the user's program that is running. The search for it starts `depth` calls up."""
     loc = current_location.get()
     if loc is not None:
         return loc
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = sys._getframe(depth)
     while frame is not None:
         file = frame.f_code.co_filename
-        if not file.startswith(_PACKAGE):
-            return tuple.__new__(Location, (file, frame.f_lineno, 0, None, _current_cell.get()))
+        if file not in _OWN_FILES:
+            key = file, frame.f_lineno, _current_cell.get()
+            if (loc := _PYTHON_LINES.get(key)) is not None:
+                return loc
+            if not file.startswith(_PACKAGE):
+                return _PYTHON_LINES.setdefault(key, Location(file, key[1], cell=key[2]))
+            _OWN_FILES.add(file)
         frame = frame.f_back
     return None
 

@@ -4,6 +4,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator, ValuesView
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.ir.op import Op, Shape, check_shape, constant
 from isingc.model import arithmetic, arranging, batching, division, foreign, indexing, ordering, scalars
 from isingc.model.checks import check_boolean
-from isingc.model.context import located
+from isingc.model.context import here, located
 
 Axis = int | tuple[int, ...] | None
 
 _FEW = 8  # scalars that are not worth batching
+_new = object.__new__
 
 
 def as_op(value: Any) -> Op:
@@ -52,8 +54,8 @@ def as_op(value: Any) -> Op:
     if not any(hasattr(kind, "__len__") and not issubclass(kind, str | bytes) for kind in kinds):
         small = kinds <= {int, bool} and max(map(abs, leaves)) < 2**62
         return arithmetic.const(np.array(leaves, np.int64 if small else object).reshape(shape))
-    pending = [each for each in map(_pending, leaves) if each is not None]
-    if len(pending) == len(leaves) > _FEW:
+    pending: list[Any] = [(type(leaf) is Expr and leaf._pending) or _pending(leaf) for leaf in leaves]
+    if len(leaves) > _FEW and all(pending):
         return arithmetic.reshaped(batching.stacked(pending), tuple(shape))
     rows = arranging.stacked([as_op(leaf) for leaf in leaves])
     return arithmetic.reshaped(rows, (*shape, *rows.shape[1:]))
@@ -107,7 +109,7 @@ def _pending(value: Any) -> scalars.Pending | None:
 
 
 def _later(pending: scalars.Pending) -> "Expr":
-    result = object.__new__(Expr)
+    result = _new(Expr)
     result._op, result._pending = None, pending
     return result
 
@@ -132,22 +134,27 @@ def _comparison(relation: str) -> Callable[[Any, Any], "Expr"]:
     def build(a: Op, b: Op) -> Op:
         return division.compare(a, relation, b)
 
-    return _test(build, _binary(build), lambda _: True)
+    return _test(build, _binary(build), takes_any=True)
 
 
 def _logical(name: str, build: Callable[[Op, Op], Op]) -> Callable[[Any, Any], "Expr"]:
     checked = _binary(lambda a, b: build(check_boolean(a, f"`{name}`"), check_boolean(b, f"`{name}`")))
-    return _test(build, checked, scalars.is_boolean)
+    return _test(build, checked, takes_any=False)
 
 
 def _test(
-    build: Callable[[Op, Op], Op], on_arrays: Callable[[Any, Any], "Expr"], can_wait: Callable[[scalars.Pending], bool]
+    build: Callable[[Op, Op], Op], on_arrays: Callable[[Any, Any], "Expr"], takes_any: bool
 ) -> Callable[[Any, Any], "Expr"]:
+    """An operator that gives 0 or 1. On scalars it can wait, provided that it will not fail."""
+
     def method(a: Any, b: Any) -> "Expr":
-        left, right = _pending(a), _pending(b)
-        if left is None or right is None or not (can_wait(left) and can_wait(right)):
+        left = (type(a) is Expr and a._pending) or _pending(a)
+        right = scalars.literal(b) if type(b) is int else _pending(b)
+        if left is None or right is None or not (takes_any or (scalars.is_boolean(left) and scalars.is_boolean(right))):
             return on_arrays(a, b)
-        return _later(scalars.call(build, left, right, is_boolean=True))
+        result = _new(Expr)
+        result._op, result._pending = None, scalars.Call(build, left, right, True, here(2))
+        return result
 
     return method
 
@@ -162,20 +169,29 @@ def _negation(x: Op) -> Op:
 
 def _additive(sign: int, on_arrays: Callable[[Any, Any], "Expr"]) -> Callable[[Any, Any], "Expr"]:
     def method(a: Any, b: Any) -> "Expr":
-        left, right = _pending(a), _pending(b)
-        if left is None or right is None:
+        # This runs once for each term of a loop, so the usual case makes no other call.
+        left = (type(a) is Expr and a._pending) or _pending(a)
+        right = (type(b) is Expr and b._pending) or _pending(b)
+        if type(left) is tuple and type(right) is tuple:
+            pending: scalars.Pending = [left, right, 1, sign, False]
+        elif left is None or right is None:
             return on_arrays(a, b)
-        return _later(scalars.combination(left, right, 1, sign))
+        else:
+            pending = scalars.combination(left, right, 1, sign)
+        result = _new(Expr)
+        result._op, result._pending = None, pending
+        return result
 
     return method
 
 
 def _times(a: Any, b: Any, on_arrays: Callable[[Any, Any], "Expr"] = _binary(arithmetic.multiply)) -> "Expr":  # noqa: B008
-    left, right = _pending(a), _pending(b)
+    left = (type(a) is Expr and a._pending) or _pending(a)
+    right = (type(b) is Expr and b._pending) or _pending(b)
     if left is None or right is None:
         return on_arrays(a, b)
     # As one op on one operand, a square knows that it is never negative.
-    return _later(scalars.call(_square, left) if a is b else scalars.product(left, right))
+    return _later(scalars.Call(_square, left, None, False, here()) if a is b else scalars.product(left, right))
 
 
 def _power(a: Any, b: Any, in_general: Callable[[Any, Any], "Expr"] = _binary(arithmetic.power)) -> "Expr":  # noqa: B008
@@ -214,7 +230,10 @@ class Expr:
     @property
     def is_deferred_boolean(self) -> bool:
         """It is deferred, and plainly 0 or 1."""
-        return self._op is None and self._pending is not None and scalars.is_boolean(self._pending)
+        pending = self._pending
+        return self._op is None and (
+            pending.is_boolean if type(pending) is scalars.Call else scalars.is_boolean(pending)
+        )  # type: ignore[arg-type]
 
     @property
     def shape(self) -> Shape:
@@ -274,7 +293,7 @@ class Expr:
     @located
     def __invert__(self) -> "Expr":
         if self._pending is not None and scalars.is_boolean(self._pending):
-            return _later(scalars.call(_negation, self._pending, is_boolean=True))
+            return _later(scalars.Call(_negation, self._pending, None, True, here()))
         return self._alike(_negation(check_boolean(self.op, "`not`")))
 
     @located
@@ -316,10 +335,14 @@ class Expr:
         return elements
 
     def __iter__(self) -> Iterator["Expr"]:
+        if self.ndim == 1 and not self.op.is_curved:
+            return map(_later, map(scalars.element, repeat(self.op), range(len(self))))
         return (self[row] for row in range(len(self)))
 
     def __getitem__(self, key: Any) -> "Expr":
-        op = self.op
+        op = self._op or self.op
+        if type(key) is int and len(op.shape) == 1 and 0 <= key < op.shape[0] and not op.is_curved:
+            return _later(scalars.element(op, key))
         key = key if type(key) is tuple else (key,)
         if len(key) == len(op.shape) and not op.is_curved:
             flat = 0

@@ -100,27 +100,46 @@ def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Q
         is_upper = (square != 0) & (places[:, None] < places)
         indptr = offsets(np.count_nonzero(is_upper, axis=1)).astype(np.int32)
         upper = csr_array((square[is_upper], np.broadcast_to(places, square.shape)[is_upper], indptr), square.shape)
+    elif _have_same_terms(left, right):  # squares: the product is its own transpose, so half of it is enough
+        square = b.T.tocsr() @ a
+        diagonal, upper = square.diagonal(), _keep_triangle(square, np.less).tocsc().T
+        upper.data *= 2
     else:
         # Converting to the other layout sorts the indexes, in linear time.
         square = (b.T.tocsr() @ a).tocsc()
-        diagonal, both = square.diagonal(), square.T + square.tocsr()
-        is_upper = both.indices > np.repeat(np.arange(width, dtype=both.indices.dtype), np.diff(both.indptr))
-        indptr = np.concatenate([[0], np.cumsum(is_upper, dtype=both.indptr.dtype)])[both.indptr]
-        upper = csr_array((both.data[is_upper], both.indices[is_upper], indptr), (width, width))
+        diagonal, upper = square.diagonal(), _keep_triangle(square.T + square.tocsr(), np.greater)
     return Quadratic(float(weights * left_const @ right_const), linear + diagonal, upper)
+
+
+def _have_same_terms(left: Affine, right: Affine) -> bool:
+    pairs = (left.indptr, right.indptr), (left.cols, right.cols), (left.coef.data, right.coef.data)
+    return left.coef.den == right.coef.den and all(np.array_equal(*pair) for pair in pairs)
+
+
+def _keep_triangle(matrix: Any, side: np.ufunc) -> Any:
+    """The entries of a CSR matrix for which `side(column, row)` holds. The others are cleared in place."""
+    rows = np.repeat(np.arange(matrix.shape[0], dtype=matrix.indices.dtype), np.diff(matrix.indptr))
+    matrix.data[~side(matrix.indices, rows)] = 0
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def as_bqm(quadratic: Quadratic, bits: Array, labels: list[str], den: int) -> Any:
     """The quadratic over `den`, on the rising `bits`, which are all that it uses."""
     import dimod
 
-    upper, place = quadratic.upper, np.zeros(len(quadratic.linear), np.int32)
+    upper, width = quadratic.upper, len(quadratic.linear)
+    place = np.zeros(width, np.int32)
     place[bits] = np.arange(len(bits))
     couplers = (
         np.repeat(place, np.diff(upper.indptr)),
-        place[upper.indices],
+        upper.indices.astype(np.int32, copy=False) if len(bits) == width else place[upper.indices],
         upper.data if den == 1 else upper.data / den,
     )
-    return dimod.BinaryQuadraticModel.from_numpy_vectors(
-        quadratic.linear[bits] / den, couplers, quadratic.offset / den, "BINARY", variable_order=labels
+    bqm = dimod.BinaryQuadraticModel.from_numpy_vectors(
+        quadratic.linear[bits] / den, couplers, quadratic.offset / den, "BINARY"
     )
+    # dimod offers these two to the classes that own a `Variables`. Relabelling would take twice as long.
+    bqm.variables._clear()
+    bqm.variables._extend(labels)
+    return bqm

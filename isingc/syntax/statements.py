@@ -9,7 +9,7 @@ from typing import Any
 from isingc.errors import LimitError, ModelError
 from isingc.limits import MAX_CELL_DEPTH
 from isingc.model.builtins import const
-from isingc.model.expr import Expr
+from isingc.model.expr import Expr, as_shape
 from isingc.model.model import Model
 from isingc.syntax import tree
 from isingc.syntax.expressions import Evaluator
@@ -97,7 +97,7 @@ class Runner(Evaluator):
             raise ModelError("a cell cannot declare a variable", hint="declare it outside, and pass it in")
         self.scope.declare(node.name, None, "variable", node.at.line)
         declare = getattr(self.model, kind.name)
-        self.scope.declared[node.name] = self.counted(declare(node.name, **parameters, shape=shape))
+        self.scope.declared[node.name] = self.counted(declare(node.name, **parameters, shape=as_shape(shape)))
 
     def _assign(self, node: tree.Assign) -> None:
         self._store(node.target, self.value(node.value))
