@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -202,6 +203,13 @@ class Graph:
             ends = indptr[start : stop + 1]
             needed[cols[ends[0] : ends[-1]][np.repeat(needed[start:stop], np.diff(ends))]] = True
         return needed
+
+    def extended(self, kind: int, arguments: Sums, arities: Array, lo: Array, hi: Array, is_whole: Array) -> "Graph":
+        """With more nodes at the end, which have no tables."""
+        columns = {"kinds": np.full(len(lo), kind), "lo": lo, "hi": hi, "is_whole": is_whole, "arities": arities}
+        columns["table_spans"] = np.zeros((len(lo), 2), np.int64)
+        joined: dict[str, Any] = {name: np.concatenate([getattr(self, name), new]) for name, new in columns.items()}
+        return replace(self, **joined, arguments=Sums.concatenate([self.arguments, arguments]))
 
     def pruned(self) -> "Graph":
         """With only the entries, and the nodes that a constraint, the objective or a watched op depends on."""

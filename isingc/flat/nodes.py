@@ -51,7 +51,7 @@ class Nodes:
             x = x.divided(np.maximum(x.common_factors(), 1))
         sums = self._sums(x)[0]
         lo, hi = self._span(sums)
-        return self._add(Kind.AT_LEAST, sums, lo >= 0, hi >= 0)
+        return self._compare(Kind.AT_LEAST, sums, lo >= 0, hi >= 0)
 
     def equal(self, x: Affine) -> Affine:
         if x.coef.is_exact:
@@ -60,7 +60,7 @@ class Nodes:
             x = x.divided(factors) * can_hold + (1 - can_hold)
         sums = self._sums(x)[0]
         lo, hi = self._span(sums)
-        return self._add(Kind.EQUAL, sums, (lo == 0) & (hi == 0), (lo <= 0) & (hi >= 0))
+        return self._compare(Kind.EQUAL, sums, (lo == 0) & (hi == 0), (lo <= 0) & (hi >= 0))
 
     def rank(self, x: Affine, cuts: Numbers, picks: Array) -> Affine:
         """Row i is ranked among `cuts[picks[i]]`."""
@@ -162,6 +162,22 @@ class Nodes:
         sums = self._sums(x.in_floats())[0]
         lo, hi = (np.logaddexp.reduce(end.reshape(-1, width), axis=1) for end in self._span(sums))
         return self._add(Kind.LOG_SUM_EXP, sums, lo, hi, is_whole=False)
+
+    def _compare(self, kind: Kind, sums: Sums, lo: Array, hi: Array) -> Affine:
+        """A comparison that reads one node of two values is affine in it, and needs no node of its own."""
+        forms, rows = sums.forms, np.flatnonzero((sums.forms.lengths == 1) & sums.is_exact)
+        nodes = forms.cols[forms.indptr[rows]]
+        is_bit = self._hi[nodes] - self._lo[nodes] == 1
+        if not is_bit.any():
+            return self._add(kind, sums, lo, hi)
+        rows, nodes = rows[is_bit], nodes[is_bit]
+        ends = sums.coef[forms.indptr[rows]] * np.array([self._lo[nodes], self._hi[nodes]]) + sums.const[rows]
+        low, high = (ends == 0 if kind == Kind.EQUAL else ends >= 0).astype(np.int64)
+        affine = (Affine.of_bits(nodes) - self._lo[nodes].astype(np.int64)) * (high - low) + low
+        rest = np.delete(np.arange(len(sums)), rows)
+        if not len(rest):
+            return affine
+        return Affine.assembled([(rows, affine), (rest, self._add(kind, sums[rest], lo[rest], hi[rest]))])
 
     def _span(self, sums: Sums) -> tuple[Array, Array]:
         return span_of(sums.forms, self._lo, self._hi)

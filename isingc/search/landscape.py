@@ -13,6 +13,7 @@ from isingc.search.kernel import layout
 from isingc.search.kernel.layout import Walker
 from isingc.search.kernel.walking import KINDS_OF_MOVE
 from isingc.search.margins import with_margins
+from isingc.search.quadratic import gather_products
 
 _SHORTEST_BLOCK, _WIDEST_GAP = 16, 4  # of sums that are updated together, zeros and all
 _FLOAT_STEP = 1e-9  # of an objective that is not exact, as a share of its typical term
@@ -32,7 +33,7 @@ class Landscape:
     def size(self) -> int:
         """About the work of evaluating everything once."""
         blank = self.blank
-        return 8 * len(blank.nodes) + len(blank.sums) + len(blank.links) + len(blank.blocks) // 4
+        return 8 * len(blank.nodes) + len(blank.sums) + len(blank.links) + 2 * len(blank.pairs) + len(blank.blocks) // 4
 
     @property
     def movers(self) -> int:
@@ -42,13 +43,17 @@ class Landscape:
 
 def lay_out(graph: Graph) -> Landscape:
     groups, is_kept = find_groups(graph)
-    graph = with_margins(replace(graph, constraints=graph.constraints[np.flatnonzero(~is_kept)]))
+    whole = with_margins(replace(graph, constraints=graph.constraints[np.flatnonzero(~is_kept)]))
+    graph, pairs = gather_products(whole)
     caps = _parts_of_objective(graph)
     missed = Sums.concatenate([graph.constraints.sums, caps])
     everything = Sums.concatenate([graph.arguments, missed, graph.objective])
     kinds = np.where(graph.constraints.relations == Relation.EQUAL, layout.OFF_ZERO, layout.BELOW_ZERO)
     nodes = _nodes(graph, np.concatenate([kinds, np.full(len(caps), layout.ABOVE_CAP)]))
     links, blocks = _link(nodes, everything.forms, len(graph.arguments))
+    if pairs is None:
+        pairs = Affine.constants(np.zeros(len(graph)))
+    nodes["pairs"][: len(graph)], nodes["pairs_end"][: len(graph)] = pairs.indptr[:-1], pairs.indptr[1:]
     members = np.concatenate([np.zeros(0, np.int64), *(group.entries for group in groups)]).astype(np.uint32)
     words = len(nodes) // 32 + 1
     blank = Walker(
@@ -58,6 +63,7 @@ def lay_out(graph: Graph) -> Landscape:
         saved_totals=np.zeros(len(everything)),
         links=links,
         terms=_records(layout.LINK, len(everything.coef), coef=everything.coef, to=everything.forms.cols),
+        pairs=_records(layout.LINK, len(pairs.cols), coef=pairs.coef.data, to=pairs.cols),
         blocks=blocks,
         tables=np.ascontiguousarray(graph.tables),
         entries=_entries(graph, groups),
@@ -71,9 +77,9 @@ def lay_out(graph: Graph) -> Landscape:
         moves=_records(layout.MOVE, KINDS_OF_MOVE, odds=np.arange(1, KINDS_OF_MOVE + 1) / KINDS_OF_MOVE),
         run=_records(layout.RUN, 1, first_miss=len(graph), first_cap=len(graph) + len(graph.constraints)),
     )
-    objective, scale = graph.objective, float(typical_terms(graph, graph.objective)[0])
+    objective, scale = whole.objective, float(typical_terms(whole, whole.objective)[0])
     step = max(np.gcd.reduce(objective.coef.astype(np.int64)), 1) if objective.is_exact[0] else scale * _FLOAT_STEP
-    return Landscape(graph, groups, blank, float(step), float(graph.span(objective)[0][0]), scale)
+    return Landscape(whole, groups, blank, float(step), float(whole.span(objective)[0][0]), scale)
 
 
 def typical_terms(graph: Graph, sums: Sums) -> Array:
@@ -132,10 +138,8 @@ def _sums(graph: Graph, nodes: Array, everything: Sums) -> Array:
     owners = np.repeat(np.arange(len(nodes)), nodes["arity"])
     kinds = np.append(nodes["kind"][owners], Kind.VARIABLE)  # the objective wakes nothing
     below, above = np.full(len(kinds), -np.inf), np.full(len(kinds), np.inf)
-    just_under_zero, just_over_zero = np.nextafter(0, [-1, 1])
-    below[(kinds == Kind.AT_LEAST) | (kinds == Kind.EQUAL)] = just_under_zero
+    below[kinds == Kind.AT_LEAST] = np.nextafter(0, -1)
     above[(kinds == Kind.AT_LEAST) | (kinds == layout.BELOW_ZERO)] = 0
-    above[kinds == Kind.EQUAL] = just_over_zero
     below[-1] = np.inf
     lo, hi = np.clip(graph.span(everything), -_WIDEST_SPAN, _WIDEST_SPAN)
     ends = everything.forms.indptr
@@ -144,6 +148,7 @@ def _sums(graph: Graph, nodes: Array, everything: Sums) -> Array:
         len(kinds),
         below=below,
         above=above,
+        is_point=kinds == Kind.EQUAL,
         const=everything.const,
         lo=lo,
         hi=hi,

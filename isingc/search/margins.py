@@ -45,10 +45,13 @@ class _Margins:
         if level == _MOST_LEVELS or self._spare_terms < 0:
             counts[:], parts = 0, parts[counts[:0]]
         inner = self.of(parts, level + 1)
+        lo, hi = self.graph.span(inner)
+        is_clause = reduce_runs(np.logical_and, inner.is_exact & (lo == -1) & (hi == 0), offsets(counts))
         pieces = []
         for rows, combine in [
             (counts == 1, lambda sums, _: sums),
-            ((counts > 1) & needs_any, self._nearest),
+            ((counts > 1) & needs_any & is_clause, _count_true),
+            ((counts > 1) & needs_any & ~is_clause, self._nearest),
             ((counts > 1) & needs_all, self._together),
         ]:
             if rows.any():
@@ -83,12 +86,11 @@ class _Margins:
         return self._nearest(pairs, np.full(len(a), 2))
 
     def _append(self, kind: Kind, arguments: Sums, arities: Array, lo: Array, hi: Array, is_whole: Array) -> Sums:
-        old, count = self.graph, len(arities)
-        columns = {"kinds": np.full(count, kind), "lo": lo, "hi": hi, "is_whole": is_whole, "arities": arities}
-        columns["table_spans"] = np.zeros((count, 2), np.int64)
-        self.graph = replace(
-            old,
-            **{name: np.concatenate([getattr(old, name), column]) for name, column in columns.items()},
-            arguments=Sums.concatenate([old.arguments, arguments]),
-        )
-        return node_sums(len(old) + np.arange(count), is_whole)
+        self.graph = self.graph.extended(kind, arguments, arities, lo, hi, is_whole)
+        return node_sums(len(self.graph) - len(lo) + np.arange(len(lo)), is_whole)
+
+
+def _count_true(sums: Sums, counts: Array) -> Sums:
+    """Of parts that are 0 where they hold and -1 where they do not: how many hold, less one."""
+    total = sums.forms.summed(np.repeat(np.arange(len(counts)), counts), len(counts))
+    return Sums(total + (counts - 1.0), np.ones(len(counts), bool))

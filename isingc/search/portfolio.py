@@ -20,17 +20,23 @@ _WITH_BOTH = (
     Style(PRICED, 0.1, 0.002),  # equalities
     Style(CAPPED, 0.2, 0.02),  # attacks on networks
 )
-_WITHOUT_CONSTRAINTS = (Style(PRICED, 0.05, 0.003), Style(PRICED, 0.2, 0.01))
-_WITHOUT_OBJECTIVE = (Style(BREAKOUT, patience=4), Style(CAPPED, 0.1, 0.002), Style(BREAKOUT, patience=50))
+_WITHOUT_CONSTRAINTS = (Style(PRICED, 0.05, 0.003), Style(PRICED, 0.2, 0.005))
+_WITHOUT_OBJECTIVE = (
+    Style(BREAKOUT, patience=4),
+    Style(PRICED, 0.05, 0.003),
+    Style(PRICED, 0.05, 0.005, 50, rebate=0.1),  # colourings
+    Style(CAPPED, 0.1, 0.002),
+)
 
 _RUNS_PER_ROUND = 4
-_FIRST_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 100_000, 4_000_000, 500_000_000  # of a run; 5e8 is about a second
-_GROWTH = 1.4  # of the runs, from round to round
+_FIRST_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 30_000, 3_000_000, 500_000_000  # of a run; 5e8 is about a second
+_GROWTH = 1.6  # of the runs, from round to round
 _REHEATING = 0.3  # a run from the best assignment starts this far from cold to hot, on a log scale
 _MEMORY = 0.6  # of a style's standing
 
 _BUDGET = 4e9  # at an effort of 1
-_WITNESSES = 4  # independent runs that must reach the best, before it is believed
+# The best is believed once several independent runs have reached it, and those were not all short ones.
+_WITNESSES, _WITNESS_WORK_PER_ENTRY, _MOST_WITNESS_WORK = 4, 4e6, 2e8
 _PATIENCE, _LEAST_PATIENCE = 5, 1.5e9  # without them, the search gives up after this many times the work that found it
 _THOROUGHNESS = 8  # with a time limit, the user would rather wait than lose a better answer
 
@@ -46,11 +52,12 @@ class Portfolio:
         if not len(landscape.graph.constraints):
             self._styles = _WITHOUT_CONSTRAINTS
         self._standings = np.zeros(len(self._styles))  # from 0, for a style that always wins, to 1
-        self._work = max(_LEAST_WORK, _FIRST_WORK_PER_ENTRY * landscape.movers, 200 * landscape.size) * min(effort, 1)
+        self._work = max(_LEAST_WORK, _FIRST_WORK_PER_ENTRY * landscape.movers, 50 * landscape.size) * min(effort, 1)
         self._longest = max(_MOST_WORK, 200 * landscape.size)
         self._width = _RUNS_PER_ROUND * math.ceil(math.sqrt(effort))
         self._fresh: list[int] = []  # the style of each run of this round that starts afresh
-        self._rounds, self._witnesses, self._found_at = 0, 0, 0
+        self._witnesses: list[int] = []  # the work of each fresh run that has reached the best
+        self._rounds, self._found_at = 0, 0
         self.spent = 0
         self.best: Found | None = None
 
@@ -62,7 +69,8 @@ class Portfolio:
     def is_done(self) -> bool:
         if self.best and not self.best.miss and self.best.objective <= self._landscape.floor:
             return True
-        if self._rounds > 1 and self._witnesses >= _WITNESSES * max(self._effort, 1):
+        enough = min(_WITNESS_WORK_PER_ENTRY * self._landscape.movers, _MOST_WITNESS_WORK) * self._effort
+        if len(self._witnesses) >= _WITNESSES * max(self._effort, 1) and sum(self._witnesses) >= enough:
             return True
         if self._is_timed or not self.best:
             return False
@@ -72,7 +80,7 @@ class Portfolio:
     def offer(self, found: Found) -> None:
         """Takes an assignment from elsewhere, to go on from."""
         if self.best is None or self._beats(found, self.best):
-            self.best, self._witnesses, self._found_at = found, 0, self.spent
+            self.best, self._witnesses, self._found_at = found, [], self.spent
 
     def plan(self, most_work: float = math.inf, least_runs: int = 0) -> list[Run]:
         """The next round, whose runs together do at most `most_work`."""
@@ -100,7 +108,7 @@ class Portfolio:
             self.offer(found)
         fresh = results[: len(self._fresh)]
         if self.best and not self.best.miss:
-            self._witnesses += sum(not self._beats(self.best, found) for found in fresh)
+            self._witnesses += [found.work for found in fresh if not self._beats(self.best, found)]
         for style, found in zip(self._fresh, fresh, strict=False):
             losses = sum(self._beats(other, found) or self._ties_sooner(other, found) for other in fresh)
             self._standings[style] += (losses / len(fresh) - self._standings[style]) * (

@@ -17,7 +17,7 @@ from isingc.search.landscape import Landscape
 _COMPILED_SLICE, _PLAIN_SLICE = 5_000_000, 30_000
 # A refresh evaluates everything anew, so they are spaced to take at most a twentieth of the time.
 _LEAST_REFRESH_PERIOD, _EVALUATIONS_PER_REFRESH = 4_000_000, 20
-_SHARED = ("sums", "links", "terms", "blocks", "tables", "members")  # which no run writes to
+_SHARED = ("sums", "links", "terms", "pairs", "blocks", "tables", "members")  # which no run writes to
 
 
 class Style(NamedTuple):
@@ -72,7 +72,7 @@ def _walker(landscape: Landscape, run: Run) -> Walker:
     style = run.style
     if style.rebate:  # a constraint that holds must then be watched too
         w = w._replace(sums=_copy(w.sums))
-        w.sums["above"][len(landscape.graph.arguments) :] = math.inf
+        w.sums["above"][-len(w.misses) - 1 :] = math.inf
     w.entries["level"] = w.entries["best"] = run.start
     w.misses["weight"] = w.misses["unit"] * (landscape.scale if style.kind == walking.PRICED else 1)
     w.moves["tried"], w.moves["spent"] = 1, 100

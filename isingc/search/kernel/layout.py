@@ -25,19 +25,22 @@ def _record(floats: str = "", longs: str = "", integers: str = "", indexes: str 
     return np.dtype([(name, kind) for names, kind in kinds for name in names.split()], align=True)
 
 
-# Three more kinds of node follow those of the graph. The value of each is the amount by which its sum misses.
+# More kinds of node, which follow those of the graph. A miss has the amount by which its sum misses as its value.
+QUADRATIC = 99
 BELOW_ZERO, OFF_ZERO, ABOVE_CAP = 100, 101, 102
 
 NODE = _record(
-    floats="value saved lo hi",  # `saved` is the value before the move that is being tried
-    integers="kind arity table_end links_end block_size is_changed",
-    indexes="first table links block block_at",
+    floats="value saved field lo hi",  # `saved` is the value before the move that is being tried
+    integers="kind arity table_end links_end pairs_end block_size is_changed",
+    indexes="first table links pairs block block_at",
 )
 """A node's arguments are the sums from `first` on. It is a term of the sums in `links`, and of those in its block: a
-run of sums whose coefficients lie side by side in `blocks`, so that they are updated with vector instructions."""
+run of sums whose coefficients lie side by side in `blocks`, so that they are updated with vector instructions. If
+it is a factor in the quadratic form, `pairs` is its row of the matrix, and `field` that row times the saved values."""
 
-SUM = _record(floats="below above const lo hi", integers="terms_end", indexes="owner terms")
-"""The owner of a sum cannot change while the sum stays at or under `below`, or at or over `above`."""
+SUM = _record(floats="below above const lo hi", integers="terms_end is_point", indexes="owner terms")
+"""The owner of a sum cannot change while the sum stays at or under `below`, or at or over `above`; or, if it tests
+for one point, while the sum stays off zero."""
 
 LINK = _record(floats="coef", indexes="to")
 
@@ -64,6 +67,7 @@ class Walker(NamedTuple):
     saved_totals: Any
     links: Any  # by node
     terms: Any  # by sum
+    pairs: Any  # by node, with `to` rising
     blocks: Any
     tables: Any
     entries: Any
@@ -85,6 +89,7 @@ TYPES = Walker(
     saved_totals=np.float64,
     links=LINK,
     terms=LINK,
+    pairs=LINK,
     blocks=np.float64,
     tables=np.float64,
     entries=ENTRY,

@@ -4,13 +4,13 @@ import math
 
 from isingc.flat import Kind
 from isingc.flat.logic import FLOAT_MARGIN
-from isingc.search.kernel.layout import ABOVE_CAP, BELOW_ZERO, OFF_ZERO, Walker, inlined
+from isingc.search.kernel.layout import ABOVE_CAP, BELOW_ZERO, OFF_ZERO, QUADRATIC, Walker, inlined
 
 VARIABLE, AT_LEAST, EQUAL, RANK, FLOOR, REMAINDER, PRODUCT, MAX, ARGMAX, SELECT, LOOKUP, ROW, *_CURVES = map(int, Kind)
 LOG_SUM_EXP, SIGMOID, TANH, EXP, LOG, SQRT, HYPERBOLA, ERF = _CURVES
 
 # Work is counted, not timed, so that a seed fixes the result. These are rough costs, in updates of one sum.
-NODE_WORK, CURVE_WORK, _SUMS_PER_BLOCK_WORK = 3, 10, 4
+NODE_WORK, CURVE_WORK, _SEARCH_WORK, _SUMS_PER_BLOCK_WORK = 3, 10, 6, 4
 
 _DUST = FLOAT_MARGIN / 2  # a miss this small is rounding error
 _LARGEST_POWER, _LEAST_POSITIVE = 200.0, 1e-100  # keep values finite, so that they can be subtracted again
@@ -89,7 +89,7 @@ def _change(w: Walker, number: int, value: float) -> int:
         new = old + change * link.coef
         w.totals[link.to] = new
         target = w.sums[link.to]
-        if max(old, new) > target.below and min(old, new) < target.above:
+        if not (old and new) if target.is_point else max(old, new) > target.below and min(old, new) < target.above:
             wake(w, target.owner)
     work: int = NODE_WORK + node.links_end - node.links + size // _SUMS_PER_BLOCK_WORK
     return work
@@ -131,12 +131,48 @@ def _evaluate(w: Walker, number: int) -> float:
     if kind in (FLOOR, REMAINDER):
         quotient: float = a // w.tables[node.table]
         return quotient if kind == FLOOR else float(a - quotient * w.tables[node.table])
+    if kind == QUADRATIC:
+        return float(node.saved + _quadratic_change(w))
     if kind == ROW:
         return _find_row(w, number)
     if kind <= LOG_SUM_EXP:
         return _compare_arguments(w, number)
     w.run[0].work += CURVE_WORK
     return _apply_curve(kind, a)
+
+
+@inlined
+def _quadratic_change(w: Walker) -> float:
+    """For changes d since the saved values: `d @ fields + d @ S @ d / 2`."""
+    run, total, work = w.run[0], 0.0, 0
+    for place in range(run.changed):
+        node = w.nodes[w.changed[place]]
+        length, pull = node.pairs_end - node.pairs, 0.0
+        if length <= _SEARCH_WORK * run.changed:
+            for i in range(node.pairs, node.pairs_end):
+                other = w.nodes[w.pairs[i].to]
+                pull += w.pairs[i].coef * (other.value - other.saved)
+        else:
+            for each in range(run.changed):
+                other = w.nodes[w.changed[each]]
+                if other.pairs_end > other.pairs:
+                    pull += _find_pair(w, node.pairs, length, w.changed[each]) * (other.value - other.saved)
+        work += min(length, _SEARCH_WORK * run.changed)
+        total += (node.value - node.saved) * (node.field + pull / 2)
+    run.work += work
+    return total
+
+
+@inlined
+def _find_pair(w: Walker, start: int, length: int, number: int) -> float:
+    """The coefficient in a row of pairs, or 0."""
+    place = 0
+    while length > 1:
+        half = length >> 1
+        place += half if w.pairs[start + place + half].to <= number else 0
+        length -= half
+    pair = w.pairs[start + place]
+    return float(pair.coef) if pair.to == number else 0.0
 
 
 @inlined
@@ -229,6 +265,9 @@ def _keep(w: Walker, number: int) -> None:
         w.entries[number].is_unrecorded = 1
         w.unrecorded[run.unrecorded] = number
         run.unrecorded += 1
+    for i in range(node.pairs, node.pairs_end):
+        w.nodes[w.pairs[i].to].field += w.pairs[i].coef * (node.value - node.saved)
+    run.work += node.pairs_end - node.pairs
     if number >= run.first_miss:
         miss, is_fault = w.misses[number - run.first_miss], number < run.first_cap
         if is_fault:
@@ -254,6 +293,6 @@ def forget(w: Walker) -> None:
     for i in range(len(w.sums)):
         w.totals[i] = w.saved_totals[i] = w.sums[i].const
     for number in range(len(w.nodes)):
-        w.nodes[number].value = w.nodes[number].saved = 0.0
+        w.nodes[number].value = w.nodes[number].saved = w.nodes[number].field = 0.0
     wake_run(w, 0, len(w.nodes) - 1)
     run.violated, run.faults, run.miss = 0, 0, 0.0
