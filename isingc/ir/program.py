@@ -32,7 +32,10 @@ class Condition:
         return self.rows[element][0] if self.rows else indexed(self.name, self.holds.shape, element, self.prefix)
 
     def element_loc(self, element: int) -> Location | None:
-        return self.loc._replace(line=self.rows[element][1]) if self.rows and self.loc else self.loc
+        if not (self.rows and self.loc) or self.rows[element][1] == self.loc.line:
+            return self.loc
+        # The text at hand is that of the first line, so that of another has to be looked up.
+        return self.loc._replace(line=self.rows[element][1], column=0, text=None if self.loc.text else self.loc.text)
 
 
 def numbered(conditions: Sequence[Condition]) -> tuple[Condition, ...]:

@@ -21,6 +21,9 @@ from isingc.model.scalars import ZERO, Call, Element, Pending, Term, element, te
 
 _FEW = 8  # scalars that are not worth taking apart in columns
 _MOST_NESTED = 4  # levels of calls that are applied by recursion; deeper ones may form a chain as long as a loop
+# Each line has its own ops, so that reports and errors can name it. That costs a millisecond a line, so past this many
+# (as in a program that another program wrote out) the lines share their ops, which go by the first of them.
+MOST_LINES = 500
 
 _FIRST, _SECOND, _THIRD, _FOURTH = map(itemgetter, range(4))
 
@@ -124,9 +127,12 @@ def _apply(calls: Iterable[Call], depth: int) -> None:
         for layer in _layers(waiting):
             _apply(layer, 0)
         return
-    for (function, loc), alike in _grouped(map(attrgetter("function", "loc"), waiting), waiting).items():
-        with placed_at(loc):
-            _apply_alike(function, alike, depth)
+    groups = _grouped(map(attrgetter("function", "loc"), waiting), waiting)
+    if len(groups) > MOST_LINES:
+        groups = _grouped(map(attrgetter("function"), waiting), waiting)
+    for alike in groups.values():
+        with placed_at(alike[0].loc):
+            _apply_alike(alike[0].function, alike, depth)
 
 
 def _apply_alike(function: Any, calls: Sequence[Call], depth: int) -> None:
@@ -187,18 +193,25 @@ def _find_unknowns(sums: Sums) -> Array:
     return sums.owners[np.fromiter(map(bool, map(_THIRD, sums.terms)), bool, len(sums.terms))]
 
 
-def _group_terms(sums: Sums) -> dict[Any, Sequence[int]]:
+def _group_terms(sums: Sums) -> list[Sequence[int]]:
     """The places of the terms that have the same line, and the same kinds of factor in the same order."""
-    terms = sums.terms
+    terms, places = sums.terms, range(len(sums.terms))
     if sums.reads_constants:
         keys = [(loc, len(floats), *[_is_constant(x) for x, _ in elements]) for _, floats, elements, loc in terms]
-        return _grouped(keys, range(len(terms)))
-    _, floats, elements, loc = terms[0]
-    float_count, element_count = len(floats), len(elements)
-    for _, floats, elements, own_loc in terms:
-        if own_loc is not loc or len(elements) != element_count or len(floats) != float_count:
-            return _grouped([(term[3], len(term[1]), len(term[2])) for term in terms], range(len(terms)))
-    return {(loc,): range(len(terms))}
+    elif _are_alike(terms):
+        return [places]
+    else:
+        keys = [(loc, len(floats), len(elements)) for _, floats, elements, loc in terms]
+    groups = _grouped(keys, places)
+    return list((groups if len(groups) <= MOST_LINES else _grouped([key[1:] for key in keys], places)).values())
+
+
+def _are_alike(terms: Sequence[Term]) -> bool:
+    float_count, element_count, first_loc = len(terms[0][1]), len(terms[0][2]), terms[0][3]
+    for _, floats, elements, loc in terms:
+        if loc is not first_loc or len(elements) != element_count or len(floats) != float_count:
+            return False
+    return True
 
 
 def _added_up(sums: Sums) -> Op:
@@ -206,8 +219,8 @@ def _added_up(sums: Sums) -> Op:
     loc, terms = here(), sums.terms
     alike = _group_terms(sums)
     batches = [
-        _products(terms if len(alike) == 1 else [terms[place] for place in places], kind[0] or loc)
-        for kind, places in alike.items()
+        _products(terms if len(alike) == 1 else [terms[place] for place in places], terms[places[0]][3] or loc)
+        for places in alike
     ]
     if sums.count_of_sums == 1:
         first, *others = (ops.Sum((batch,), (), batch.loc) if batch.shape else batch for batch in batches)
@@ -216,7 +229,7 @@ def _added_up(sums: Sums) -> Op:
         return ops.Sum((ops.Gather((first, *others), (len(batches),), loc, np.arange(len(batches))),), (), loc)
     if len(terms) == sums.count_of_sums and len(batches) == 1:
         return batches[0]
-    owners = sums.owners if len(batches) == 1 else sums.owners[np.concatenate(list(alike.values()))]
+    owners = sums.owners if len(batches) == 1 else sums.owners[np.concatenate(alike)]
     where = np.argsort(owners, kind="stable")
     if len(terms) == sums.count_of_sums:
         return ops.Gather(tuple(batches), where.shape, loc, where)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from isingc.errors import Location
 from isingc.ir.keys import completed
 from isingc.ir.program import Condition, numbered
+from isingc.model.batching import MOST_LINES
 from isingc.model.checks import check_boolean
 from isingc.model.context import here, placed_at
 from isingc.model.expr import Expr, as_op
@@ -54,22 +55,30 @@ def batched(statement: str, conditions: Sequence[Stated | Condition]) -> tuple[C
         name = _name_of(statement, name, loc)
         groups[name if uses[name] > 1 else None, loc] += places
     whole = []
+    by_file: dict[tuple[str | None, str | None], list[int]] = defaultdict(list)
     for (name, loc), places in groups.items():
-        if len(places) <= _FEW or (name is not None and uses[name] != len(places)):
+        if len(places) > _FEW and (name is None or uses[name] == len(places)):
+            whole.append(_together(statement, name, [conditions[place] for place in places]))
+        else:
+            by_file[name, loc.file if loc else None] += places
+    for (name, _), places in by_file.items():
+        if len(places) > MOST_LINES and (name is None or uses[name] == len(places)):
+            whole.append(_together(statement, name, [conditions[place] for place in sorted(places)]))
+        else:
             apart += places
-            continue
-        group: list[Any] = [conditions[place] for place in places]
-        with placed_at(loc):
-            holds = as_op([each.holds for each in group])
-        rows = (
-            ()
-            if name is not None
-            else tuple((_name_of(statement, each.name, loc), loc.line if loc else 0) for each in group)
-        )
-        whole.append(
-            Condition(f"{_default_name(statement, loc)} (all)" if name is None else name, holds, loc, rows=rows)
-        )
     return (*numbered([_alone(statement, conditions[place]) for place in sorted(apart)]), *whole)
+
+
+def _together(statement: str, name: str | None, group: list[Any]) -> Condition:
+    """Scalar conditions that all have this name, or that each have their own."""
+    loc = group[0].loc
+    with placed_at(loc):
+        holds = as_op([each.holds for each in group])
+    if name is not None and all(each.loc == loc for each in group):
+        return Condition(name, holds, loc)
+    names = (_name_of(statement, x.name, x.loc) if name is None else f"{name}[{i}]" for i, x in enumerate(group))
+    rows = tuple((own, each.loc.line if each.loc else 0) for own, each in zip(names, group, strict=True))
+    return Condition(f"{_default_name(statement, loc)} (all)" if name is None else name, holds, loc, rows=rows)
 
 
 def _name_of(statement: str, name: str | None, loc: Location | None) -> str:

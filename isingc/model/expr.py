@@ -114,6 +114,13 @@ def _later(pending: scalars.Pending) -> "Expr":
     return result
 
 
+def element_of(op: Op, flat: int) -> "Expr":
+    """One flat element of an op that is not curved."""
+    result = _new(Expr)
+    result._op, result._pending = None, (1, (), ((op, flat),), None)
+    return result
+
+
 def _binary(build: Callable[[Op, Op], Op]) -> Callable[[Any, Any], "Expr"]:
     @located
     def method(a: Any, b: Any) -> "Expr":
@@ -336,13 +343,13 @@ class Expr:
 
     def __iter__(self) -> Iterator["Expr"]:
         if self.ndim == 1 and not self.op.is_curved:
-            return map(_later, map(scalars.element, repeat(self.op), range(len(self))))
+            return map(element_of, repeat(self.op), range(len(self)))
         return (self[row] for row in range(len(self)))
 
     def __getitem__(self, key: Any) -> "Expr":
         op = self._op or self.op
         if type(key) is int and len(op.shape) == 1 and 0 <= key < op.shape[0] and not op.is_curved:
-            return _later(scalars.element(op, key))
+            return element_of(op, key)
         key = key if type(key) is tuple else (key,)
         if len(key) == len(op.shape) and not op.is_curved:
             flat = 0
@@ -351,7 +358,7 @@ class Expr:
                     break
                 flat = flat * length + operator.index(item) % length
             else:
-                return _later(scalars.element(op, flat))
+                return element_of(op, flat)
         return self._indexed(key)
 
     @located

@@ -7,14 +7,17 @@ from typing import Any
 from lark import Token
 
 from isingc.errors import ModelError
+from isingc.ir.numbers import Array
+from isingc.ir.op import Op
 from isingc.limits import MAX_LOOP_PASSES
 from isingc.model.builtins import const
 from isingc.model.checks import check_boolean
 from isingc.model.context import current_location, may_be_guarded
-from isingc.model.expr import Expr
+from isingc.model.expr import Expr, element_of
 from isingc.syntax import tree
 from isingc.syntax.budget import Budget
 from isingc.syntax.functions import called, functions
+from isingc.syntax.numerals import tidy
 from isingc.syntax.scope import Scope
 from isingc.syntax.source import Source
 from isingc.syntax.tree import Node
@@ -23,11 +26,13 @@ from isingc.syntax.values import (
     Draft,
     Key,
     Value,
+    flat_position,
     folded,
     indexed,
     is_element,
     is_scalar,
     plain,
+    plain_data,
     rows,
     stored,
 )
@@ -46,6 +51,9 @@ class Evaluator:
         self.repeats = 1  # how often the code now running is sure to run
         self._functions = functions(folder)
         self._bound_reads = 0
+        self._data: dict[Op, Array | None] = {}
+        self._token: Token | None = None  # the last one pointed at
+        self._token_scope = self.scope
         self._evaluators: dict[type[Node], Callable[[Any], Value]] = {
             tree.Literal: lambda node: node.value,
             tree.Name: self._name,
@@ -63,7 +71,10 @@ class Evaluator:
         }
 
     def point_at(self, token: Token) -> None:
-        current_location.set(self.source.place(token, self.scope.cell))
+        """Makes the token the place of the ops and errors that follow."""
+        if token is not self._token or self.scope is not self._token_scope:
+            self._token, self._token_scope = token, self.scope
+            current_location.set(self.source.place(token, self.scope.cell))
 
     def value(self, node: Node) -> Value:
         return self._evaluators[type(node)](node)
@@ -176,9 +187,10 @@ class Evaluator:
         return self.counted(OPERATORS[symbol](a, b))
 
     def _chain(self, node: tree.Chain) -> Value:
-        result = self.value(node.first)
+        evaluators = self._evaluators
+        result = evaluators[type(node.first)](node.first)
         for operator, operand in node.rest:
-            result = self._apply(operator, result, self.value(operand))
+            result = self._apply(operator, result, evaluators[type(operand)](operand))
         return result
 
     def _comparison(self, node: tree.Comparison) -> Value:
@@ -211,7 +223,13 @@ class Evaluator:
         return node, keys
 
     def _index(self, node: tree.Index) -> Value:
-        base, keys = self.subscripts(node)
+        base = node.array
+        if type(base) is tree.Name:  # one element of a constant or a variable is what a loop nearly always asks for
+            keys = [tuple(self.values(node.keys))]
+            if base.name not in self.scope.bound and (found := self._element(base.name, keys[0])) is not None:
+                return found
+        else:
+            base, keys = self.subscripts(node)
         draft = self.scope.bound.get(base.name) if type(base) is tree.Name else None
         if type(draft) is Draft and len(keys) == 1 and is_element(draft.array.shape, keys[0]):
             self._bound_reads += 1
@@ -221,6 +239,16 @@ class Evaluator:
         for key in keys:
             value = self.counted(indexed(value, key))
         return value
+
+    def _element(self, name: str, key: Key) -> Value:
+        """One element of a declared array, by whole numbers within range; None for any other index."""
+        array = self.scope.declared.get(name)
+        if type(array) is not Expr or array.op.is_curved:
+            return None
+        if array.op not in self._data:
+            self._data[array.op] = plain_data(array)
+        data, flat = self._data[array.op], flat_position(array.shape, key)
+        return None if flat is None else element_of(array.op, flat) if data is None else tidy(data.item(flat))
 
     def _attribute(self, node: tree.Attribute) -> Value:
         value = self.value(node.array)

@@ -97,7 +97,7 @@ class Runner(Evaluator):
             raise ModelError("a cell cannot declare a variable", hint="declare it outside, and pass it in")
         self.scope.declare(node.name, None, "variable", node.at.line)
         declare = getattr(self.model, kind.name)
-        self.scope.declared[node.name] = self.counted(declare(node.name, **parameters, shape=as_shape(shape)))
+        self.scope.declared[node.name] = self.counted(declare(node.name, **parameters, shape=as_shape(tuple(shape))))
 
     def _assign(self, node: tree.Assign) -> None:
         self._store(node.target, self.value(node.value))

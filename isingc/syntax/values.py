@@ -128,13 +128,21 @@ def indexed(value: Value, key: Key) -> Value:
     return array[key]
 
 
-def is_element(shape: tuple[int, ...], key: Key) -> bool:
+def flat_position(shape: tuple[int, ...], key: Key) -> int | None:
+    """Where the element lies, if the key is one whole number within range for each axis."""
     if len(key) != len(shape):
-        return False
-    for item, length in zip(key, shape, strict=False):
+        return None
+    flat = axis = 0
+    for item in key:  # `zip` would take as long again
+        length = shape[axis]
         if type(item) is not int or not -length <= item < length:
-            return False
-    return True
+            return None
+        flat, axis = flat * length + item % length, axis + 1
+    return flat
+
+
+def is_element(shape: tuple[int, ...], key: Key) -> bool:
+    return flat_position(shape, key) is not None
 
 
 def _refuse_mask(array: Expr, index: Value) -> None:

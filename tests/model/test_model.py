@@ -183,3 +183,23 @@ def test_a_job_shop():
         minimize max(end)
     """)
     assert model.compile().solve(reads=50, seed=0).best.objective == 4
+
+
+@pytest.mark.parametrize(("label", "name"), [("", "require@9"), ("apart: ", "apart[7]")])
+def test_conditions_on_very_many_lines_share_their_ops_but_keep_their_names_and_lines(label, name):
+    text = "var x: bit[601]\n" + "".join(f"require {label}x[{i}] + x[{i + 1}] <= 1\n" for i in range(600))
+    model = ic.parse(text)
+    assert len(model.program.ops) < 20
+    assert model.evaluate({"x": np.isin(np.arange(601), [7, 8])}).violated == [name]
+    with pytest.raises(ic.InfeasibleError) as error:
+        ic.parse(text.replace("x[8] <= 1", "x[8] <= -1")).compile()
+    assert error.value.loc.line == 9 and "x[0]" not in str(error.value)
+
+
+def test_scalar_calls_may_form_a_chain_as_long_as_a_loop():
+    model = ic.Model()
+    parity = 0
+    for bit in model.bit("x", 1500):
+        parity = parity + bit == 1
+    model.output("parity", parity)
+    assert model.evaluate({"x": np.arange(1500) < 777})["parity"] == 1

@@ -82,7 +82,7 @@ def test_syntax_errors(marked, advice):
         ("if 1 { cell ¦f() { } }", "top level"),
         ("¦return 1", "belongs in a cell"),
         ("¦all_different(x)", "not used"),
-        ("a = ¦sigmoid(x, level=2)", "sigmoid(x, levels=None)"),
+        ("a = ¦sigmoid(x, level=2)", "sigmoid(x, levels=None, step=None)"),
         ("a = ¦x(0)", "not a function"),
         ("a = x.¦sum", "write `sum(x)`"),
         ("¦a, b = x", "expected 2 values to unpack, but found 3"),
