@@ -69,6 +69,22 @@ def test_labels_bounds_and_steps():
     assert set(model.evaluate({"('x', 0)": 1, "('x', 1)": 1, "7": 2, "r": 0.5}).violated) == {"one", "('cap', 0)"}
 
 
+def test_a_solution_has_the_cqms_own_labels(tmp_path):
+    x, n, slack = dimod.Binary(("x", (0, "a"))), dimod.Integer(7, upper_bound=3), dimod.Real(0, upper_bound=0.5)
+    cqm = dimod.CQM()
+    cqm.set_objective(-3 * x - n)
+    cqm.add_constraint(x + n + slack == 3.25)
+    model = ic.from_cqm(cqm)
+    model.compile().save(tmp_path / "m.isingc")
+    for source in model.compile(), ic.load_compiled(tmp_path / "m.isingc"):
+        best = source.solve(seed=0, reads=10).best
+        assert best.values == {("x", (0, "a")): 1, 7: 2, 0: 0.25}
+        assert (cqm.check_feasible(best.values), cqm.objective.energy(best.values)) == (True, best.objective)
+        assert (best[7], best["7"], best.to_dict()["values"]["7"]) == (2, 2, 2)
+    assert model.evaluate(best.values).feasible
+    assert not model.fix({7: 3}).evaluate({("x", (0, "a")): 1}).feasible
+
+
 @pytest.mark.parametrize(
     ("objective", "message"),
     [

@@ -133,6 +133,32 @@ def test_keywords_can_be_names(tmp_path):
     assert load(tmp_path, text).evaluate({"bin": 0, "max": 0}).violated == ["end"]
 
 
+@pytest.mark.parametrize(
+    "lists",
+    [
+        "Binaries\n gen\n bin\n y\nEnd",  # DOcplex and Gurobi
+        "Binaries\n gen bin y\nEnd",
+        "Binaries\ngen\nbin\ny\nEnd",  # PuLP
+        "bin\n gen\n bin\n y\ngen\nsemi\nend",  # HiGHS
+    ],
+)
+def test_a_variable_may_be_called_gen_or_bin(lists, tmp_path):
+    indent = " " * ("\n " in lists)
+    model = load(tmp_path, f"Maximize\n{indent}gen + 2 y + 4\n{indent}bin\nSubject To\n{indent}gen + y <= 9\n{lists}")
+    assert domains(model) == {"gen": [0, 1], "y": [0, 1], "bin": [0, 1]}
+    assert model.evaluate({"gen": 1, "y": 1, "bin": 1}).objective == 7
+
+
+def test_a_keyword_that_could_be_either_is_refused(tmp_path):
+    with pytest.raises(ic.ParseError, match=r"model.lp:4:1: `gen` is ambiguous"):
+        load(tmp_path, "max\nx + gen\nbinary\ngen\nx\nend")
+
+
+def test_a_file_with_no_objective(tmp_path):
+    model = load(tmp_path, "Subject To\n c: x + y = 1\nBinary\n x y\nEnd")
+    assert (model.program.objective, model.evaluate({"x": 1, "y": 1}).violated) == (None, ["c"])
+
+
 def test_rows_share_ops(tmp_path):
     rows = "\n".join(f" c{k}: x{k} + 2 x{k + 1} <= 2" for k in range(300))
     model = load(tmp_path, f"max\n x0\nst\n{rows}\nbin\n{' '.join(f'x{k}' for k in range(301))}\nend")

@@ -57,6 +57,26 @@ def test_a_loaded_model_decodes_as_the_original(compiled, tmp_path):
     assert loaded.solve(seed=0).best.objective == pytest.approx(compiled.solve(seed=0).best.objective)
 
 
+def test_keys_and_what_presolve_found_survive(tmp_path):
+    model = ic.Model()
+    x, k, n = model.bit("x", keys=["a", ("b", 1), 7.5]), model.choice("k", 5), model.int("n", 0, 9, 2)
+    model.require((x.sum() == 1) & (k != 1) & (k <= 3) & (n[0] + n[1] == 4))
+    model.minimize(ic.const([3, 1, 4, 1, 5])[k] + n[0] * x["a"])
+    compiled = model.compile(tables=False)
+    compiled.save(tmp_path / "m.isingc")
+    loaded, samples = ic.load_compiled(tmp_path / "m.isingc"), dimod.ExactSolver().sample(compiled.bqm)
+    assert decoded(loaded, samples) == decoded(compiled, samples)
+    assert list(loaded.decode(samples.first.sample)["x"]) == ["a", ("b", 1), 7.5]
+    assert loaded.verify().is_proof
+
+
+def test_a_saved_model_with_other_weights_is_not_verified_in_their_absence(tmp_path):
+    model = ic.parse("var x: bit[3]\nrequire few: sum(x) <= 1\nmaximize [5, 6, 7] @ x")
+    model.compile(weights={"few": 1}).save(tmp_path / "m.isingc")
+    with pytest.raises(ic.InputError, match="compiles to another BQM"):
+        ic.load_compiled(tmp_path / "m.isingc").verify()
+
+
 def test_numbers_keep_their_meaning(tmp_path):
     model = ic.Model()
     x = model.bit("x", 2)

@@ -2,6 +2,7 @@
 not tell."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -35,6 +36,11 @@ class Section(NamedTuple):
     stop: int
     indent: int
 
+    @property
+    def is_short(self) -> bool:
+        """Such as `gen` or `semi`, which people also choose as names."""
+        return self.heading.islower() and len(self.heading) <= 4
+
 
 def find_sections(tokens: Tokens) -> list[Section]:
     """The objective comes first. `End` is checked, and left out."""
@@ -43,11 +49,13 @@ def find_sections(tokens: Tokens) -> list[Section]:
         hint = "an LP file begins with one of these, and no colon; `\\` begins a comment"
         raise tokens.expected(0, "`Minimize` or `Maximize`", hint)
     candidates = [each for each in candidates if not each.at or not _is_operand(tokens, each, candidates[0])]
-    uses = np.bincount(tokens.ids)
-    np.subtract.at(uses, tokens.ids[[each.at for each in candidates]], 1)
+    uses, repeats = np.bincount(tokens.ids), Counter(each.heading for each in candidates)
     sections = candidates[:1]
     for each in candidates[1:]:
-        is_variable = each.start == each.at + 1 and uses[tokens.ids[each.at]] > 0
+        # It is a name somewhere if it also stands within a line, or is a word such as `gen` that opens two lines.
+        is_variable = each.start == each.at + 1 and uses[tokens.ids[each.at]] > (
+            1 if each.is_short else repeats[each.heading]
+        )
         if _is_heading(tokens, each, sections[-1], candidates[0], is_variable):
             sections.append(each)
     if sections[0].kind == "rows":  # dimod leaves out an objective that is empty
@@ -91,8 +99,8 @@ def _is_heading(tokens: Tokens, word: Section, last: Section, first: Section, is
         return True
     is_deeper, has_other_case = word.indent > last.indent, word.heading.islower() != last.heading.islower()
     if not is_variable:  # it may still be a variable that only this list names
-        is_short = word.heading.islower() and len(word.heading) <= 4 and tokens.codes[word.start] != ord("L")
-        return not (last.kind in _LISTS and is_deeper and has_other_case and is_short)
+        is_listed = last.kind in _LISTS and word.is_short and tokens.codes[word.start] != ord("L")
+        return not (is_listed and is_deeper and has_other_case)
     body = tokens.source_lines[int(tokens.lines(first.start)) - 1]
     if is_deeper or len(body) - len(body.lstrip()) > first.indent:  # the file indents what is under its headings
         return not is_deeper

@@ -44,6 +44,11 @@ def read_mps(path: PathLike) -> Problem:
     return _Reader(read_text(path).split("\n"), str(path)).read()
 
 
+def _split_fixed(text: str) -> list[str]:
+    """A type such as `UP` stands in the second and third columns, with one space after it."""
+    return [*text[:3].split(), *_FIELD.findall(text, 3)] if text[3:4] == " " else _FIELD.findall(text)
+
+
 class _Reader:
     def __init__(self, lines: list[str], file: str) -> None:
         self.lines, self.file, self.line = lines, file, 1
@@ -80,12 +85,9 @@ class _Reader:
             if not (fields := text.split()) or text[0] == "*":
                 continue
             word = fields[0].upper()
-            if (
-                text[0].isspace()
-                or (word not in readers and word != "ENDATA" and len(fields) > 1)
-                or word[:3] in ("MAX", "MIN")
-            ):
-                read([*text[:4].split(), *_FIELD.findall(text, 4)] if is_fixed else fields)
+            is_heading = word in readers or word == "ENDATA" or (len(fields) == 1 and word[:3] not in ("MAX", "MIN"))
+            if text[0].isspace() or not is_heading:
+                read(_split_fixed(text) if is_fixed else fields)
             elif word == "ENDATA":
                 return self._build_problem()
             elif word in readers:
@@ -103,9 +105,8 @@ class _Reader:
             if text[:1].isalpha():
                 section = text.split()[0].upper()
             elif section in ("ROWS", "COLUMNS") and text[:1] == " " and " " in text[4:12].strip():
-                fixed = len(text[:4].split()) + len(_FIELD.findall(text, 4))
                 counts = (2,) if section == "ROWS" else (3, 5)
-                if fixed in counts and len(text.split()) not in counts:
+                if len(_split_fixed(text)) in counts and len(text.split()) not in counts:
                     return True
         return False
 
