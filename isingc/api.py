@@ -13,6 +13,7 @@ from isingc.errors import (
 from isingc.formats.imports import from_cqm, load_compiled, load_lp
 from isingc.hardware import embed
 from isingc.interop import network
+from isingc.ir.proof import Proof
 from isingc.ir.solution import Solution
 from isingc.model.builtins import (
     abs,
@@ -71,6 +72,7 @@ __all__ = [
     "ModelError",
     "ParseError",
     "PrecisionError",
+    "Proof",
     "Solution",
     "abs",
     "all",

@@ -7,8 +7,6 @@ from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from isingc.artifact import Artifact
 from isingc.circuit.printer import format_circuit
 from isingc.context import Options
@@ -148,7 +146,7 @@ class Compiled(Artifact, Solvable):
                     each: float(lowering.weights[unweighted.items_of(each)[0]] / lowering.den)
                     for each in lowering.overridden
                 }
-                return _compile(self.program, options, {**earlier, **weights}, self.notes)
+                return compile_program(self.program, options, {**earlier, **weights}, self.notes)
             if not items:
                 raise InputError(f"`{name}` has no penalty of its own to weight: the rest of the model enforces it")
             chosen[items] = float(weight) * lowering.den
@@ -191,23 +189,8 @@ class Embedded(Embedding, Solvable):
 
 
 def compile_program(
-    program: Program,
-    goal: str,
-    encodings: Mapping[str, str],
-    weights: Mapping[str, float],
-    tables: bool,
-    notes: tuple[str, ...],
-    bits: int | None = None,
+    program: Program, options: Options, weights: Mapping[str, float], notes: tuple[str, ...]
 ) -> Compiled:
-    return _compile(
-        program,
-        Options(goal, encodings, tables, bias_bits=int(bits) if isinstance(bits, np.integer) else bits),
-        weights,
-        notes,
-    )
-
-
-def _compile(program: Program, options: Options, weights: Mapping[str, float], notes: tuple[str, ...]) -> Compiled:
     options = replace(options, weighted=tuple(weights))
     with program.origin.noted_in_errors():
         lowering = optimise(program, options)

@@ -26,7 +26,7 @@ def _declare(model, rng, name):
         lambda: model.int(name, lo, lo + int(rng.integers(4, 25)), 1),
         lambda: model.choice(name, int(rng.integers(3, 6)), size),
         lambda: model.real(name, lo, lo + 1.5, 0.25, 2),
-        lambda: model.int(name, -3, 3, size),
+        lambda: model.int(name, rng.integers(-3, 1, size), rng.integers(0, 4, size)),
     ][rng.integers(8)]()
 
 

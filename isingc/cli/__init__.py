@@ -16,7 +16,7 @@ from isingc import __version__
 from isingc.errors import EmbeddingError, InfeasibleError, IsingcError
 from isingc.files import recording_inputs
 
-_COMMANDS = ["compile", "eval", "verify", "solve", "decode"]
+_COMMANDS = ["compile", "eval", "verify", "solve", "prove", "decode"]
 
 _NO, _BAD_INPUT = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE

@@ -13,8 +13,13 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2))
 
 
+def format_values(solution: "Solution") -> str:
+    """Each value as `--set` would take it."""
+    return "".join(f"{name} = {json.dumps(value)}\n" for name, value in solution.to_dict()["values"].items())
+
+
 def format_solution(solution: "Solution", has_objective: bool = True) -> str:
-    """Each value as `--set` would take it, then the program's verdict."""
+    """The values, then the program's verdict."""
     from tabulate import tabulate
 
     data = solution.to_dict()
@@ -25,5 +30,4 @@ def format_solution(solution: "Solution", has_objective: bool = True) -> str:
             more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
             verdict.append((kind, ", ".join(names[:_NAMES_SHOWN]) + more))
     verdict += [("note", solution.note)] if solution.note else []
-    values = "".join(f"{name} = {json.dumps(value)}\n" for name, value in data["values"].items())
-    return f"{values}\n{tabulate(verdict, tablefmt='plain', disable_numparse=True)}".lstrip("\n")
+    return f"{format_values(solution)}\n{tabulate(verdict, tablefmt='plain', disable_numparse=True)}".lstrip("\n")

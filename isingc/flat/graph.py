@@ -15,6 +15,9 @@ import numpy as np
 from isingc.circuit.affine import Affine, offsets, reduce_runs, runs
 from isingc.ir.numbers import Array, Numbers
 
+FLOAT_ERROR = 2.0**-44
+"""A generous bound on what float64 does to a sum that is not exact, as a share of the sizes of its terms."""
+
 
 class Kind(IntEnum):
     """What a node makes of its arguments `a, b, ...` and its table `t`."""
@@ -83,12 +86,20 @@ class Sums:
         return Sums(self.forms.moved(new_numbers[self.forms.cols]), self.is_exact)
 
 
-def span_of(forms: Affine, lo: Array, hi: Array) -> tuple[Array, Array]:
-    """The least and greatest value of each form, if each node moves freely within its bounds."""
+def span_of(sums: Sums, lo: Array, hi: Array) -> tuple[Array, Array]:
+    """The least and greatest value of each sum, if each node moves freely within its bounds.
+
+    The ends of a sum that is not exact are moved out by its rounding error, so that no tie is ever decided by bounds.
+    """
+    forms = sums.forms
     coef, const = forms.coef.floats(), forms.const.floats()
     with np.errstate(over="ignore", invalid="ignore"):
         ends = coef * lo[forms.cols], coef * hi[forms.cols]
         least, most = (reduce_runs(np.add, pick(*ends), forms.indptr) + const for pick in (np.minimum, np.maximum))
+        if not sums.is_exact.all():
+            for end, pick, sign in ((least, np.minimum, -1), (most, np.maximum, 1)):
+                sizes = reduce_runs(np.add, np.abs(pick(*ends)), forms.indptr) + np.abs(const)
+                end += np.where(sums.is_exact | (forms.lengths == 0), 0, sign * FLOAT_ERROR * sizes)
     return np.where(np.isnan(least), -np.inf, least), np.where(np.isnan(most), np.inf, most)
 
 
@@ -169,7 +180,7 @@ class Graph:
         return self.tables[slice(*self.table_spans[node])]
 
     def span(self, sums: Sums) -> tuple[Array, Array]:
-        return span_of(sums.forms, self.lo, self.hi)
+        return span_of(sums, self.lo, self.hi)
 
     @cached_property
     def _inputs(self) -> tuple[Array, Array]:

@@ -180,7 +180,7 @@ class Nodes:
         return Affine.assembled([(rows, affine), (rest, self._add(kind, sums[rest], lo[rest], hi[rest]))])
 
     def _span(self, sums: Sums) -> tuple[Array, Array]:
-        return span_of(sums.forms, self._lo, self._hi)
+        return span_of(sums, self._lo, self._hi)
 
     def _sums(self, x: Affine) -> tuple[Sums, int]:
         """The numerators and their denominator if float64 holds them exactly; else the values, and 1."""

@@ -7,6 +7,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+
+from isingc.context import Options
 from isingc.errors import LimitError, Location, ModelError, PrecisionError
 from isingc.ir import ops
 from isingc.ir.batches import read_batch
@@ -24,6 +27,7 @@ from isingc.model.builtins import sizes
 from isingc.model.builtins import sum as total_of
 from isingc.model.conditions import Stated, batched, stated
 from isingc.model.context import here, located, placed_at
+from isingc.model.element_bounds import read_integer_bounds
 from isingc.model.expr import Expr, as_op, whole_number
 from isingc.model.foreign import take_over_pandas_dot
 from isingc.model.keyed import Keyed, as_keyed, declared_axes, with_keys
@@ -33,6 +37,7 @@ from isingc.solvable import Solvable
 
 if TYPE_CHECKING:
     from isingc.compiled import Compiled
+    from isingc.ir.proof import Proof
     from isingc.sampling import Subject
 
 _RESERVED_MARK = "#"  # every ancilla's label has one
@@ -88,8 +93,12 @@ class Model(Solvable):
 
     @located
     def int(self, name: str, lo: Any, hi: Any, shape: Any = (), *, keys: Any = None) -> Expr:
-        """An unknown integer from `lo` to `hi` inclusive."""
-        return self._declare(name, shape, keys, "int", whole_number(lo, "a bound"), whole_number(hi, "a bound"), 1)
+        """An unknown integer from `lo` to `hi` inclusive.
+
+        Either bound may be an array that broadcasts to the shape, which gives each element bounds of its own. Without
+        a shape, the variable takes that of its bounds.
+        """
+        return self._declare(name, shape, keys, "int", lo, hi, 1)
 
     @located
     def real(self, name: str, lo: Any, hi: Any, step: Any, shape: Any = (), *, keys: Any = None) -> Expr:
@@ -108,6 +117,9 @@ class Model(Solvable):
         self._claim(name)
         take_over_pandas_dot(Expr)
         shape, axes = declared_axes(shape, keys)
+        domain = None
+        if kind == "int":
+            shape, axes, lo, hi, domain = read_integer_bounds(name, lo, hi, shape, axes)
         if step <= 0:
             raise ModelError(f"the step of `{name}` must be above 0")
         if hi < lo:
@@ -117,7 +129,7 @@ class Model(Solvable):
             raise LimitError(
                 f"a variable may have at most 2**53 values, and `{name}` has more", hint="narrow its range"
             )
-        variable = ops.Variable((), sizes(shape), here(), name, kind, Fraction(lo), Fraction(step), count)
+        variable = ops.Variable((), sizes(shape), here(), name, kind, Fraction(lo), Fraction(step), count, domain)
         if not variable.size:
             raise ModelError(f"`{name}` is empty: its shape is {list(variable.shape)}")
         self._variables[name] = variable
@@ -280,6 +292,21 @@ class Model(Solvable):
             holds = ordering.compare(output, "==", target)
         return Condition(f"set {name}", holds, output.loc)
 
+    def prove(self, time_limit: float | None = 60.0, *, start: Any = None, seed: builtins.int = 0) -> "Proof":
+        """Finds the optimum and proves it, or proves that no assignment is feasible. No BQM is built.
+
+        Args:
+            time_limit: Seconds for the whole call, or None for no limit. When they are up, or at Ctrl-C, the result has
+                the best assignment and the bound so far.
+            start: Values for the variables, by name, or a `Solution`. The best assignment is never worse.
+            seed: For CP-SAT and the local search.
+        """
+        from isingc.exact import prove
+
+        program = self.program
+        levels = None if start is None else program.levels(start.values if isinstance(start, Solution) else start)
+        return prove(program, time_limit, start=levels, seed=seed, notes=self._notes_on(program))
+
     def _subject(self) -> "Subject":
         from isingc.sampling import Subject
 
@@ -303,6 +330,7 @@ class Model(Solvable):
         weights: Mapping[str, float] | None = None,
         tables: bool = True,
         bits: builtins.int | None = None,
+        presolve: bool = True,
     ) -> "Compiled":
         """Lowers the model to a BQM.
 
@@ -312,12 +340,18 @@ class Model(Solvable):
             weights: By constraint name, in place of the proved ones.
             tables: False lowers gate by gate, and enumerates only what has no other lowering.
             bits: Makes every bias a signed integer of this width. Energies are then multiplied by `compiled.scale`.
+            presolve: False gives bits to every declared value, even to those that the requirements rule out.
         """
         from isingc.compiled import compile_program
 
         program = self.program
-        notes = (*self.notes, *filter(None, [self.origin.note]), *pooled(op.note for op in program.ops if op.note))
-        return compile_program(program, goal, encodings or {}, weights or {}, tables, notes, bits)
+        bits = builtins.int(bits) if isinstance(bits, np.integer) else bits
+        options = Options(goal, encodings or {}, tables, presolve=presolve, bias_bits=bits)
+        return compile_program(program, options, weights or {}, self._notes_on(program))
+
+    def _notes_on(self, program: Program) -> tuple[str, ...]:
+        """What a report or a proof must say about where the program came from."""
+        return (*self.notes, *filter(None, [self.origin.note]), *pooled(op.note for op in program.ops if op.note))
 
 
 def _fraction(value: Any) -> Fraction:

@@ -1,7 +1,7 @@
 """Program to program: a smaller one with the same feasible assignments, before any bit is allocated."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from isingc.presolve.rules import ELIMINATORS, PROPAGATORS, Rule
 from isingc.presolve.state import State
 
 __all__ = ["Presolved", "presolve"]
+
+_LONGEST_ROW = 31  # a longer row stays a requirement, which the compiler may split into partial sums to save couplers
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,11 @@ class Presolved:
 
 
 def presolve(
-    program: Program, *, kept_variables: Collection[str] = (), kept_requirements: Collection[str] = ()
+    program: Program,
+    *,
+    kept_variables: Collection[str] = (),
+    kept_requirements: Collection[str] = (),
+    longest_row: float = _LONGEST_ROW,
 ) -> Presolved:
     """Removes the values that no feasible assignment takes, and the variables that follow from others.
 
@@ -63,15 +69,20 @@ def presolve(
         program: The source.
         kept_variables: Names of variables whose ranges may shrink, but which must not be replaced.
         kept_requirements: Names of requirements that must stay as they are, and from which nothing may be concluded.
+        longest_row: The most bits that become one category.
 
     Raises:
         InfeasibleError: Some element has no value left.
     """
     log = Log()
+    if program.postsolve:  # it is the source now, whatever it was made from
+        program = replace(
+            program, outputs={name: program.outputs[name] for name in program.source.outputs}, postsolve=None
+        )
     has_domains = bool(program.held) or any(each.domain is not None for each in program.variables)
     if not program.variables or not (program.requirements or has_domains):
         return Presolved(program, log)
-    state = State(program, kept_variables, kept_requirements)
+    state = State(program, kept_variables, kept_requirements, longest_row)
     while state.spend(len(state.domains.lo)):
         for rule in PROPAGATORS:
             if changes := rule(state):

@@ -123,12 +123,17 @@ def _find_met_elements(state: State, layout: Layout) -> Array:
 
 
 def _rebuild_requirement(requirement: Condition, is_met: Array, substitution: Substitution) -> Condition:
-    shape, loc = requirement.holds.shape, requirement.holds.loc
-    if is_met.all():
-        return replace(requirement, holds=ops.Const((), shape, loc, Numbers(np.ones(shape, np.int64))))
-    holds = substitution.rebuild(requirement.holds)
-    if is_met.any():
-        index = np.where(is_met.reshape(shape), len(is_met), positions(shape))
+    holds = requirement.holds if is_met.all() else substitution.rebuild(requirement.holds)
+    return waive(replace(requirement, holds=holds), is_met)
+
+
+def waive(requirement: Condition, is_waived: Array) -> Condition:
+    """The requirement, with 1 in place of some of its flat elements."""
+    holds, shape, loc = requirement.holds, requirement.holds.shape, requirement.holds.loc
+    if is_waived.all():
+        holds = ops.Const((), shape, loc, Numbers(np.ones(shape, np.int64)))
+    elif is_waived.any():
+        index = np.where(is_waived.reshape(shape), len(is_waived), positions(shape))
         holds = ops.Gather((holds, ops.Const((), (), loc, Numbers(1))), shape, loc, index)
     return replace(requirement, holds=holds)
 

@@ -1,5 +1,6 @@
 """What the rules read and write."""
 
+import math
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
@@ -27,8 +28,13 @@ class State:
     """
 
     def __init__(
-        self, program: Program, kept_variables: Collection[str] = (), kept_requirements: Collection[str] = ()
+        self,
+        program: Program,
+        kept_variables: Collection[str] = (),
+        kept_requirements: Collection[str] = (),
+        longest_row: float = math.inf,
     ) -> None:
+        self.longest_row = longest_row
         self.program = program
         self.domains = Domains(program)
         self.linear = Linearisation(self.domains)

@@ -32,7 +32,7 @@ class Decoded(NamedTuple):
     is_complete: bool  # no state was dropped, so the first is optimal; and if there is none, none exists
 
 
-class _Update(NamedTuple):
+class Update(NamedTuple):
     """Some nodes, and how their values add to the sums. Rows are those of the stage's working sums."""
 
     nodes: Array
@@ -43,23 +43,23 @@ class _Update(NamedTuple):
     highest: Array
 
 
-class _Stage(NamedTuple):
+class Stage(NamedTuple):
     sums: Array  # that are open at any time in it, rising; the last is the objective
     inherited: Array  # rows of `sums`
     carried: Array
-    updates: list[_Update]  # the first is that of the stage's entry
+    updates: list[Update]  # the first is that of the stage's entry
 
 
 class Beam:
     def __init__(self, graph: Graph, movers: Array) -> None:
-        self._graph = graph
+        self.graph = graph
         self._order = movers[np.lexsort([movers, -graph.heights[movers]])]
         self._counts = (graph.hi - graph.lo + 1)[self._order]
-        self._sums = Sums.concatenate([graph.arguments, graph.constraints.sums, graph.objective])
+        self.sums = Sums.concatenate([graph.arguments, graph.constraints.sums, graph.objective])
         marks = np.zeros(len(graph), np.int64)
         marks[self._order] = np.arange(len(movers))
         self._stage_of = graph.highest_beneath(marks)
-        forms, arguments = self._sums.forms, len(graph.arguments)
+        forms, arguments = self.sums.forms, len(graph.arguments)
         self._closes = reduce_runs(np.maximum, self._stage_of[forms.cols], forms.indptr)
         self._closes[:arguments], self._closes[-1] = self._stage_of[graph.owners], len(movers) - 1
         self._opens = np.where(
@@ -74,7 +74,7 @@ class Beam:
     @property
     def is_recurrent(self) -> bool:
         """Whether entries come in one after another, so that the cost of a prefix says something about it."""
-        return len(np.unique(self._graph.heights[self._order])) >= max(3, len(self._order) / 8)
+        return len(np.unique(self.graph.heights[self._order])) >= max(3, len(self._order) / 8)
 
     def width_for(self, cells: float) -> int:
         """How many states can be kept within this much work. It is 0 if the program is out of reach."""
@@ -84,8 +84,8 @@ class Beam:
 
     def decode(self, width: int, clock: Clock, must_complete: bool = False) -> Decoded | None:
         """None if the time runs out, or if it must be complete and cannot be."""
-        graph, states, is_complete = self._graph, np.zeros((0, 1)), True
-        lowest, highest = (end - self._sums.const for end in graph.span(self._sums))  # of the terms still to come
+        graph, states, is_complete = self.graph, np.zeros((0, 1)), True
+        lowest, highest = (end - self.sums.const for end in graph.span(self.sums))  # of the terms still to come
         history = []
         for number, count in enumerate(self._counts.astype(np.int64).tolist()):
             if not clock.left:
@@ -97,10 +97,13 @@ class Beam:
                     lowest[stage.sums[update.targets]] -= update.lowest
                     highest[stage.sums[update.targets]] -= update.highest
             is_closed = self._closes[stage.sums] == number
-            kept = self._viable(stage, totals, *(np.where(is_closed, 0, end[stage.sums]) for end in (lowest, highest)))
+            kept = self.find_viable(
+                stage, totals, *(np.where(is_closed, 0, end[stage.sums]) for end in (lowest, highest))
+            )
             kept = kept[np.argsort(totals[-1, kept], kind="stable")]
             if number < len(self._order) - 1:
-                kept = kept[np.sort(np.unique(_digests(totals, stage.carried[:-1])[kept], return_index=True)[1])]
+                visible = totals[np.ix_(stage.carried[:-1], kept)]
+                kept = kept[np.sort(self.merge(visible, _digests(visible, np.arange(len(visible)))))]
                 if len(kept) > width:
                     if must_complete:
                         return None
@@ -113,24 +116,32 @@ class Beam:
             history.append(np.divmod(kept, count))
         return Decoded(self._trace_back(history), totals[-1, kept], is_complete)
 
-    def _expand(self, stage: _Stage, states: Array, levels: Array) -> Array:
+    def _expand(self, stage: Stage, states: Array, levels: Array) -> Array:
         """The working sums for each state followed by each level."""
         totals = np.empty((len(stage.sums), states.shape[1], len(levels)))
-        totals[:] = self._sums.const[stage.sums, None, None]
+        totals[:] = self.sums.const[stage.sums, None, None]
         totals[stage.inherited] = states[:, :, None]
         totals = totals.reshape(len(totals), -1)
         values = np.tile(levels, (1, states.shape[1]))
         with np.errstate(invalid="ignore", over="ignore"):
             for update in stage.updates:
                 if len(update.arguments):
-                    values = apply(self._graph, update.nodes, totals[update.arguments])
-                totals[update.targets] += update.matrix @ values
+                    values = apply(self.graph, update.nodes, totals[update.arguments])
+                self.add(stage, update, totals, values)
         return totals
 
-    def _viable(self, stage: _Stage, totals: Array, lowest: Array, highest: Array) -> Array:
+    def add(self, stage: Stage, update: Update, totals: Array, values: Array) -> None:
+        """Adds the values of some nodes to the sums. A proof checks this step, and the next two, in a subclass."""
+        totals[update.targets] += update.matrix @ values
+
+    def merge(self, states: Array, digests: Array) -> Array:
+        """The first of each set of equal states."""
+        return np.unique(digests, return_index=True)[1]
+
+    def find_viable(self, stage: Stage, totals: Array, lowest: Array, highest: Array) -> Array:
         """The candidates that may yet meet every constraint. Slack that cannot be used up is dropped, so more merge."""
-        constraints = self._graph.constraints
-        numbers = stage.sums[:-1] - len(self._graph.arguments)
+        constraints = self.graph.constraints
+        numbers = stage.sums[:-1] - len(self.graph.arguments)
         rows = np.flatnonzero(numbers >= 0)
         relations, dust = constraints.relations[numbers[rows], None], FLOAT_MARGIN / 2
         lo, hi = totals[rows] + lowest[rows, None], totals[rows] + highest[rows, None]
@@ -139,7 +150,7 @@ class Beam:
         totals[rows] = np.where((relations == Relation.AT_LEAST) & (lo > 0), -lowest[rows, None], totals[rows])
         return np.flatnonzero(~is_lost.any(0))
 
-    def _most_promising(self, stage: _Stage, totals: Array, kept: Array, width: int) -> Array:
+    def _most_promising(self, stage: Stage, totals: Array, kept: Array, width: int) -> Array:
         """The cheapest of each class, in turn. A class is a state of the sums that only constraints read.
 
         Otherwise prefixes that put off a costly requirement, such as a word that must appear, would crowd out the rest.
@@ -153,16 +164,16 @@ class Beam:
 
     def _trace_back(self, history: list[tuple[Array, Array]]) -> Array:
         chosen = np.arange(len(history[-1][0]))
-        levels = np.repeat(self._graph.lo[: self._graph.entries, None].astype(np.int64), len(chosen), axis=1)
+        levels = np.repeat(self.graph.lo[: self.graph.entries, None].astype(np.int64), len(chosen), axis=1)
         for entry, (parents, steps) in zip(self._order[::-1], history[::-1], strict=True):
             levels[entry] += steps[chosen]
             chosen = parents[chosen]
         return levels
 
-    def _plan_stage(self, number: int) -> _Stage:
-        graph = self._graph
+    def _plan_stage(self, number: int) -> Stage:
+        graph = self.graph
         if self._columns is None:
-            self._columns = self._sums.forms.matrix(len(graph)).tocsc()
+            self._columns = self.sums.forms.matrix(len(graph)).tocsc()
             only_constraints = ~graph.needed_by(graph.objective)[graph.owners]
             self._serves_constraints = np.concatenate(
                 [only_constraints, np.ones(len(graph.constraints), bool), [False]]
@@ -170,17 +181,17 @@ class Beam:
         sums = np.flatnonzero((self._opens <= number) & (number <= self._closes))
         nodes = graph.entries + np.flatnonzero(self._stage_of[graph.entries :] == number)
         groups: Iterator[Array] = batches(graph, nodes)
-        return _Stage(
+        return Stage(
             sums=sums,
             inherited=np.flatnonzero(self._opens[sums] < number),
             carried=np.flatnonzero(self._closes[sums] > number),
             updates=[self._plan_update(each, sums) for each in (self._order[number : number + 1], *groups)],
         )
 
-    def _plan_update(self, nodes: Array, sums: Array) -> _Update:
+    def _plan_update(self, nodes: Array, sums: Array) -> Update:
         from scipy.sparse import csc_array
 
-        graph, columns = self._graph, self._columns
+        graph, columns = self.graph, self._columns
         lengths = columns.indptr[nodes + 1] - columns.indptr[nodes]
         terms = runs(columns.indptr[nodes], lengths)
         targets, rows = np.unique(columns.indices[terms], return_inverse=True)
@@ -193,7 +204,7 @@ class Beam:
         else:
             matrix = csc_array((coef, rows, offsets(lengths)), (len(targets), len(nodes)))
         arguments = np.searchsorted(sums, graph.argument_rows(nodes))
-        return _Update(nodes, arguments, np.searchsorted(sums, targets), matrix, lowest, highest)
+        return Update(nodes, arguments, np.searchsorted(sums, targets), matrix, lowest, highest)
 
 
 def _digests(totals: Array, rows: Array) -> Array:

@@ -6,7 +6,6 @@ from isingc.circuit.affine import reduce_runs
 from isingc.presolve.state import State
 
 _FEWEST_BITS = 3  # of two bits, one defines the other
-_MOST_BITS = 31  # a longer row stays a requirement, which the compiler may split into partial sums to save couplers
 
 
 def recognise_one_hot(state: State) -> int:
@@ -20,7 +19,7 @@ def recognise_one_hot(state: State) -> int:
     is_bit = state.find_plain_entries() & (domains.lo == 0) & (domains.hi == 1)
     is_bit[: domains.entry_count] &= (lows.data == 0) & (steps.data == steps.den)
     is_member = is_bit[forms.cols] & (forms.coef.data == np.repeat(rows.lo, forms.lengths))
-    is_in_reach = (forms.lengths >= _FEWEST_BITS) & (forms.lengths <= _MOST_BITS)
+    is_in_reach = (forms.lengths >= _FEWEST_BITS) & (forms.lengths <= state.longest_row)
     found = np.flatnonzero(reduce_runs(np.minimum, is_member, forms.indptr) & is_in_reach)
     # Bits that lie side by side go first: in a matrix those are the rows, which `onehot` would have made.
     extent = forms.cols[forms.indptr[found + 1] - 1] - forms.cols[forms.indptr[found]] + 1

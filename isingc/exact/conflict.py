@@ -1,0 +1,67 @@
+"""Which requirements make a program infeasible."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from isingc.circuit.affine import offsets
+from isingc.ir.numbers import Array
+from isingc.ir.program import Program, indexed
+from isingc.presolve.rewrite import waive
+
+
+class Conflict(NamedTuple):
+    names: list[str]
+    elements: list[str]
+    is_minimal: bool
+
+
+def find_conflict(program: Program, is_infeasible: Callable[[Program], bool | None]) -> Conflict:
+    """Drops requirements for as long as the rest stay infeasible, and then single elements of those that are left.
+
+    `is_infeasible` gives None if it cannot tell, and then the conflict may not be minimal.
+    """
+    requirements = program.requirements
+    starts = offsets(np.array([each.holds.size for each in requirements], np.int64))
+
+    def conflicts(groups: list[Array]) -> bool | None:
+        is_waived = np.ones(starts[-1], bool)
+        is_waived[np.concatenate([starts[:0], *groups])] = False
+        kept = [waive(each, is_waived[starts[n] : starts[n + 1]]) for n, each in enumerate(requirements)]
+        return is_infeasible(replace(program, requirements=tuple(kept), objective=None, outputs={}, preferences=()))
+
+    def name_of(key: int, is_whole: bool) -> str:
+        number = int(np.searchsorted(starts, key, side="right")) - 1
+        each = requirements[number]
+        if is_whole and not each.rows:
+            return indexed(each.name, (), 0, each.prefix)
+        return each.element_name(int(key - starts[number]))
+
+    # The rows of an imported model are requirements in their own right.
+    keys = [np.arange(*starts[number : number + 2]) for number in range(len(requirements))]
+    groups = [
+        group for each, own in zip(requirements, keys, strict=True) for group in (own[:, None] if each.rows else [own])
+    ]
+    groups, is_minimal = _minimise([group for group in groups if len(group)], conflicts)
+    elements = list(np.concatenate(groups)[:, None])
+    if len(elements) > len(groups):
+        elements = _minimise(elements, conflicts)[0]
+    return Conflict(
+        [name_of(each[0], True) for each in groups], [name_of(each[0], False) for each in elements], is_minimal
+    )
+
+
+def _minimise(groups: list[Array], conflicts: Callable[[list[Array]], bool | None]) -> tuple[list[Array], bool]:
+    """Tries to drop whole runs, and halves a run that is needed: k of n are found in about 2 k log(n / k) trials."""
+    needed, runs, is_minimal = list[Array](), [groups[len(groups) // 2 :], groups[: len(groups) // 2]], True
+    while runs:
+        run = runs.pop()
+        verdict = not run or conflicts([*needed, *(group for rest in runs for group in rest)])
+        if verdict is False and len(run) > 1:
+            runs += [run[len(run) // 2 :], run[: len(run) // 2]]
+        elif not verdict:
+            needed += run
+            is_minimal &= verdict is False
+    return needed, is_minimal
