@@ -23,29 +23,32 @@ def read_step(step: Op) -> Fraction:
 
 
 def approximate_log_softmax(logits: Op, step: Fraction) -> Op:
-    """Along the last axis: at most 0, within `step` of the true value, and with the logits' own differences.
+    """Along the last axis: a multiple of step / 4 that is at most 0, and within `step` of the true value.
 
-    With `gap = max(logits) - logits`, the true value is `-gap - log(sum(exp(-gap)))`. Only the logarithm of the sum is
-    approximated, in three moves:
+    With `gap = max(logits) - logits`, the true value is `-gap - log(sum(exp(-gap)))`. Four roundings share the error:
 
-    1. Each gap is rounded to a multiple of `step`, which moves the logarithm by at most step / 2.
-    2. Each exponential is rounded to a multiple of 1 / `one`. The largest is exactly 1, so the sum moves by at most
-       (count - 1) / (2 one) <= step / 4. It is at least 1 before and after, so its logarithm moves no more.
-    3. The logarithm is rounded to a multiple of step / 2, which moves it by at most step / 4.
+    1. The logits go to multiples of step / 2, so that only this first move reads wide sums. An entry and the logarithm
+       each move by at most step / 4.
+    2. Under the sum, gaps above 0 share an exponential in pairs, at their middle: at most step / 4.
+    3. Each exponential goes to a multiple of 1 / `one`. The largest is exactly 1, so the sum moves by at most
+       (count - 1) / (2 one) <= step / 8. It is at least 1 before and after, so its logarithm moves no more.
+    4. The logarithm goes to a multiple of step / 4: at most step / 8.
     """
     count, each_row = logits.shape[-1], (*logits.shape[:-1], 1)
-    one = max(1, math.ceil(2 * (count - 1) / step))
-    gaps = subtract(reshaped(ordering.extreme(logits, largest=True), each_row), logits)
+    half, quarter, one = step / 2, step / 4, max(1, math.ceil(4 * (count - 1) / step))
+    levels = ordering.floor(add(multiply(logits, const(1 / half)), const(Fraction(1, 2))))
+    gaps = subtract(reshaped(ordering.extreme(levels, largest=True), each_row), levels)
 
-    heights = np.rint(one * np.exp(-float(step) * _up_to(Fraction(math.log(2 * one)) / step + 1))).astype(np.int64)
+    middles = (2 * _up_to(Fraction(math.log(2 * one)) / step + 2) - 0.5).clip(min=0)
+    heights = np.rint(one * np.exp(-float(half) * middles)).astype(np.int64)
     drops = np.flatnonzero(np.diff(heights))
-    levels = ordering.rank(gaps, np.array([step * (k + Fraction(1, 2)) for k in drops.tolist()], object))
-    sums = total(indexing.index(const(np.append(one, heights[drops + 1])), (levels,)))
+    places = ops.Rank((gaps,), gaps.shape, here(), Numbers(2 * drops + 1))
+    sums = total(indexing.index(const(np.append(one, heights[drops + 1])), (places,)))
 
-    half = step / 2
-    cuts = np.ceil(one * np.exp(float(half) * (_up_to(Fraction(math.log(count)) / half) + 0.5)).clip(max=count + 1))
-    logarithms = multiply(ops.Rank((sums,), sums.shape, here(), Numbers(cuts.astype(np.int64))), const(half))
-    return multiply(add(gaps, reshaped(logarithms, each_row)), const(-1))
+    marks = float(quarter) * (_up_to(Fraction(math.log(count)) / quarter) + 0.5)
+    cuts = np.ceil(one * np.exp(marks.clip(max=math.log(count + 1)))).astype(np.int64)
+    logarithms = reshaped(ops.Rank((sums,), sums.shape, here(), Numbers(cuts)), each_row)
+    return multiply(add(multiply(gaps, const(2)), logarithms), const(-quarter))
 
 
 def _up_to(last: Fraction) -> np.ndarray:

@@ -23,6 +23,7 @@ _MOST_STEPS = 1_024
 _MOST_LEVELS = 64
 _MOST_SUMS = 50_000
 _MOST_STATES = 1_024  # at one step
+_MOST_PRODUCTS = 10**10  # at one step, about a second; a wide network would take minutes to show too many states
 
 
 class _Entry(NamedTuple):
@@ -112,6 +113,8 @@ def _explore(
         if edges > most_edges or partial.shape[1] > _MOST_STATES:
             return None
         active, bits = np.flatnonzero((begun <= step) & (step <= due)), np.flatnonzero(step_of == step)
+        if len(source) * len(active) * len(bits) > _MOST_PRODUCTS:
+            return None
         block, values = matrix[active][:, bits].toarray(), np.zeros((len(bits), len(source)))
         before = np.repeat(const[active, None], len(source), axis=1)
         before[np.searchsorted(active, pending)] = partial[:, source]

@@ -30,7 +30,7 @@ def check_precision(model: UnweightedModel, weights: Array, bounds: Array) -> No
         limit = FLOAT64_EXACT * (1 if (weights % model.grain).any() else model.grain)
         total = 2 * largest.sum() + objective.span + abs(objective.offset)
         fits = total < limit
-        if model.den > 1:  # dividing by it rounds each bias
+        if model.den.bit_count() > 1:  # dividing by it rounds each bias, unless it is a power of two
             fits = _WORST_CASE_ROOM * total < limit and _LIKELY_CASE_ROOM * np.linalg.norm(largest) < limit
     else:
         error = largest.max() * math.sqrt(len(largest)) / (16 * FLOAT64_EXACT)

@@ -16,9 +16,9 @@ def test_softmax_keeps_its_error_bound(name, count, step):
     rng = np.random.default_rng(count)
     logits = np.round(rng.normal(size=(200, count)) * rng.choice([0.01, 0.3, 3, 30], (200, 1)), 3)
     # All rivals just on one side of a cut make the errors add up.
-    logits[:100, 1:] = np.round(logits[:100, :1] - step * (np.arange(100)[:, None] // 2 + 0.5), 3)
-    logits[:100:2, 1:] += 0.001
-    ours = getattr(ic, name)(np.round(logits, 3), step=step).value
+    logits[:100, 0] = np.round(step * (0.25 + 0.01 * rng.choice([-1, 1], 100)), 5)
+    logits[:100, 1:] = np.round(step * (-(np.arange(100) // 2) / 2 - 0.25 + 0.01 * (-1) ** np.arange(100)), 5)[:, None]
+    ours = getattr(ic, name)(logits, step=step).value
     assert np.abs(ours - getattr(special, name)(logits, axis=-1)).max() <= step
     assert name == "softmax" or ours.max() <= 0
 
