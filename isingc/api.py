@@ -12,7 +12,7 @@ from isingc.errors import (
 )
 from isingc.formats.imports import from_cqm, load_compiled, load_lp
 from isingc.hardware import embed
-from isingc.interop import network
+from isingc.interop import load_property, network
 from isingc.ir.proof import Proof
 from isingc.ir.solution import Solution
 from isingc.model.builtins import (
@@ -91,6 +91,7 @@ __all__ = [
     "load",
     "load_compiled",
     "load_lp",
+    "load_property",
     "log",
     "log_softmax",
     "matches",

@@ -29,14 +29,25 @@ def add_model_arguments(
     parser.add_argument("file", metavar="FILE", help="a .qnn program, or an .lp, .mps, .bqm, .qubo or .isingc model")
     repeated: dict[str, Any] = {"action": "append", "default": [], "type": _setting, "metavar": "NAME=VALUE"}
     parser.add_argument("--const", **repeated, help="replace a constant: n=8, w=[1,2], X=@test.npy or W=@net.npz:W")
+    parser.add_argument(
+        "--property",
+        metavar="VNNLIB",
+        help="FILE is an ONNX network: seek a counterexample, on a grid of --const step=S",
+    )
     parser.add_argument("--set", **repeated, help=f"{set_help}, written as for --const")
 
 
 def load_program(args: argparse.Namespace) -> "Model":
-    """FILE, with --const."""
+    """FILE, with --const and --property."""
+    from isingc.interop import load_property
     from isingc.syntax import load
 
-    return load(args.file, {name: _value("--const", name, text) for name, text in _unique("--const", args.const)})
+    consts = {name: _value("--const", name, text) for name, text in _unique("--const", args.const)}
+    if args.property is None:
+        return load(args.file, consts)
+    if clash := consts.keys() & {"path", "source"}:
+        raise InputError(f"a property has no constant `{clash.pop()}`")
+    return load_property(args.property, args.file, **consts)
 
 
 def set_values(args: argparse.Namespace) -> dict[str, Any]:

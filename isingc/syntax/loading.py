@@ -23,7 +23,7 @@ from isingc.syntax.source import Source
 from isingc.syntax.statements import Runner
 
 _OTHER_FILES = {
-    ".onnx": 'a program imports a network with `const net = network("net.onnx")`',
+    ".onnx": 'add `--property p.vnnlib`, or import it into a program with `const net = network("net.onnx")`',
     ".py": "run a model that is written in Python with `python`",
     **dict.fromkeys([".gz", ".bz2", ".zip"], "unpack it first"),
     **dict.fromkeys([".csv", ".npy", ".npz", ".safetensors"], "a program reads data with `load(path)`"),

@@ -76,7 +76,7 @@ def convolutional(folder):
 
 
 @pytest.mark.parametrize("form", ["QDQ", "QOperator"])
-def test_onnxruntimes_8_bit_classifier_keeps_its_classes(form, tmp_path):
+def test_onnxruntimes_8_bit_classifier_compiles_with_its_classes(form, tmp_path):
     rows = np.random.default_rng(3).integers(256, size=(1000, 24)) / 255
     path = quantised(dense(tmp_path, [24, 8, 3]), rows[:100], form)
     net, expected = ic.network(path), runtime(path)(rows)[0]
@@ -84,6 +84,8 @@ def test_onnxruntimes_8_bit_classifier_keeps_its_classes(form, tmp_path):
     outputs = run(model.program, np.rint(rows.T * 255).astype(int)).outputs
     assert np.isclose(outputs["y1"].T, expected, atol=1e-6).mean() > 0.995
     assert (outputs["y0"] == expected.argmax(1)).mean() > 0.995
+    classifier = model_of(lambda x: ic.argmax(net(x)), 24, 0, 1, Fraction(1, 255))
+    np.testing.assert_array_equal(compiled_outputs(classifier, rows[:5]), outputs["y0"][:5])
 
 
 @pytest.mark.parametrize("form", ["QDQ", "QOperator"])
