@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import SupportsInt
 
 from isingc.errors import Location
 
@@ -61,10 +62,10 @@ class Log:
     def __init__(self) -> None:
         self.rules: dict[str, Counter[Location | None]] = {}
 
-    def note(self, rule: str, count: int = 1, loc: Location | None = None) -> None:
+    def note(self, rule: str, count: SupportsInt = 1, loc: Location | None = None) -> None:
         """`rule` is a few words that a user can look up in the docs, such as `split sums`."""
-        if count:
-            self.rules.setdefault(rule, Counter())[loc] += int(count)
+        if times := int(count):
+            self.rules.setdefault(rule, Counter())[loc] += times
 
     def count(self, rule: str) -> int:
         return self.rules[rule].total() if rule in self.rules else 0

@@ -62,10 +62,9 @@ PASSES: tuple[Callable[[Circuit], Circuit], ...] = (
 _SEARCH_WORK = 400_000  # some hundreds of small linear programs, or about a second
 # Of a state machine. Rounds solve larger ones too, but 1,000 reads of them would take a simulated annealer minutes.
 _MOST_EDGES, _MOST_MACHINE_COUPLERS = 50_000, 600_000
-# Each step divides the biases by about 64. If the last does not fit float64, the objective is at fault.
-_COEFFICIENT_LIMITS = (2**18 - 1, 2**15 - 1, 2**12 - 1, 2**9 - 1, 2**6 - 1)
+# Each step divides the biases by up to 64. The last gives full adders: if those do not fit, the objective is at fault.
+_COEFFICIENT_LIMITS = tuple(2**width - 1 for width in (18, 15, 12, 9, 6, 4, 3, 2))
 _MOST_BIAS_BITS = 64  # the widest integers that digital annealers take
-_STATES_PER_BIT = 4  # a table has about one ancilla for this many of its states, so a larger one cannot win
 # Each candidate costs a whole lowering. Within these bounds, all of them together take well under a second.
 _MOST_ENCODING_TRIALS = 6
 _MOST_TRIED_OPS, _MOST_TRIED_ELEMENTS = 600, 10_000
@@ -98,7 +97,7 @@ def _weigh_within_limits(program: Program, options: Options, log: Log) -> Weight
     for limit in _list_coefficient_limits(options.bias_bits):
         if limit < widest_row(model.circuit):
             try:
-                model = _Candidates(program, replace(options, max_coefficient=limit), log).best()
+                model = candidates.gates(replace(model.circuit.context.options, max_coefficient=limit))
                 fitting.append(_weigh(model))
                 break
             except PrecisionError as error:
@@ -159,8 +158,8 @@ class _Candidates:
         return _add_gadgets(self.circuit(options))
 
     def machine(self, circuit: Circuit, most_edges: int) -> UnweightedModel | None:
-        machine = as_machine(circuit, most_edges) if self.allows_machine and not circuit.walk else None
-        model = machine and _add_gadgets(machine)
+        machine = as_machine(circuit, most_edges) if self.allows_machine and not circuit.machine else None
+        model = _add_gadgets(machine) if machine else None
         return model if model and (model.penalty.left.lengths**2).sum() <= 2 * _MOST_MACHINE_COUPLERS else None
 
     def best(self) -> UnweightedModel:
@@ -184,16 +183,14 @@ class _Candidates:
             # Each sum was judged alone, but sums over the same bits share their couplers if all stay whole.
             with suppress(LimitError, PrecisionError):
                 best = min(self.gates(replace(options, splits_sums=False)), best, key=estimated_qubits)
-        if (
-            options.tables
-            and best.circuit.gates
-            and TablePlan(self.program).choose_all(_STATES_PER_BIT * len(best.bits))
-        ):
+        if not best.circuit.gates:
+            return best
+        rivals = [self.machine(best.circuit, len(best.bits))]
+        if options.tables and TablePlan(self.program).could_replace(len(best.bits)):
+            encodings = table_encodings(self.program) | self.settled
             with suppress(LimitError, PrecisionError):
-                tables = replace(options, tabulates_all=True, encodings=table_encodings(self.program) | self.settled)
-                best = min(best, self.gates(tables), key=estimated_qubits)
-        machine = self.machine(best.circuit, len(best.bits)) if best.circuit.gates else None
-        return min(best, machine, key=estimated_qubits) if machine else best
+                rivals.append(self.gates(replace(options, tabulates_all=True, encodings=encodings)))
+        return min(best, *filter(None, rivals), key=estimated_qubits) if any(rivals) else best
 
     def _cheapest_encodings(self) -> Options:
         """Tries the other encodings of one variable at a time, on models that search for nothing."""

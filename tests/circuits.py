@@ -57,7 +57,7 @@ def check_every_pass(model, levels=None, **options):
         before, circuit = circuit, run_pass(circuit)
         if circuit is not before:
             check_meaning(circuit, levels)
-    unweighted = UnweightedModel(circuit, choose_gadgets(circuit, 0))
+    unweighted = UnweightedModel(circuit, choose_gadgets(circuit))
     state = unweighted.state(some_assignments(model.program) if levels is None else levels)
     assert (~unweighted.penalty.at(state, int(unweighted.starts[-1])).any(axis=0) == feasible).all()
     assert not check_gadgets(unweighted, np.random.default_rng(0)).unproved

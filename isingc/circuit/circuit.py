@@ -10,37 +10,10 @@ from isingc.circuit.bits import Bits
 from isingc.circuit.encodings import Encoded
 from isingc.circuit.gates import Constraint, Gate
 from isingc.circuit.reach import Reach
+from isingc.circuit.state_machine import StateMachine
 from isingc.context import Context
-from isingc.errors import Location
 from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.ir.program import Program
-
-
-@dataclass(frozen=True, eq=False)
-class Walk:
-    """A state machine whose bit i is edge i. Node 0 is the start, and the node after the last is the end."""
-
-    entries: Array  # for each step, the entry of the assignment that it reads
-    step: Array  # of each edge, rising
-    level: Array
-    tail: Array  # rising too
-    head: Array
-    loc: Location | None
-
-    @property
-    def bits(self) -> Array:
-        return np.arange(len(self.step))
-
-    def write(self, levels: Array, state: Array) -> None:
-        """Sets the edges of each assignment's path. An infeasible one stops where it has no edge."""
-        end, samples = int(self.head.max()), np.arange(levels.shape[1])
-        edge_at = np.full((end + 1, max(self.level.max(), levels[self.entries].max()) + 1), -1)
-        edge_at[self.tail, self.level] = np.arange(len(self.tail))
-        node = np.zeros(len(samples), np.int64)
-        for entry in self.entries:
-            edge = edge_at[node, levels[entry]]
-            state[edge[edge >= 0], samples[edge >= 0]] = 1
-            node = np.where(edge >= 0, self.head[edge], end)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +32,11 @@ class Circuit:
     left: Affine
     right: Affine
     outputs: dict[str, Affine]
-    walk: Walk | None = None  # in place of the encodings, in a state machine
+    machine: StateMachine | None = None  # an encoding of all the variables together, in place of `encoded`
+
+    @property
+    def walk(self) -> StateMachine | None:
+        return self.machine
 
     @property
     def objective_den(self) -> int | None:
@@ -83,8 +60,8 @@ class Circuit:
         state = np.zeros((self.pool.count, levels.shape[1]), np.uint8)
         for each in self.encoded:
             state[each.bits] = each.spell(levels[self.program.spans[each.variable.name]])
-        if self.walk:
-            self.walk.write(levels, state)
+        if self.machine:
+            self.machine.write(levels, state)
         for gate in self.gates:
             gate.run(state)
         return state

@@ -219,11 +219,10 @@ class Digits(Gate):
         return spelt(values[:, 0] // self.divisor[:, None], self.weights)
 
     def holds(self, values: Array) -> Array:
-        """Whether the digits can spell the result. A cap on a sum may be enforced by nothing else."""
+        """Whether the gate's gadget allows these values. The range of a sum may be enforced by nothing else."""
         quotients, remainders = np.divmod(values, self.divisor[:, None])
-        return np.asarray(
-            (quotients <= self.weights.sum(axis=1)[:, None]) & (remainders <= self.most_remainder[:, None])
-        )
+        is_spelt = (np.minimum(self.lo, 0)[:, None] <= values) & (quotients <= self.weights.sum(axis=1)[:, None])
+        return np.asarray(is_spelt & (remainders <= self.most_remainder[:, None]))
 
     @property
     def most_remainder(self) -> Array:
@@ -326,6 +325,11 @@ class Constraint(Batch):
         """Whether each holds only at one very end of its form, and so fixes every bit."""
         lowest, highest = self.inputs.extremes()
         return np.asarray(((self.hi == lowest) | (self.lo == highest)) & (not self.excludes))
+
+
+@dataclass(frozen=True, eq=False)
+class Flow(Constraint):
+    """As many set edges of a state machine leave each node as enter it, and one leaves the start."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,13 +20,15 @@ def format_circuit(circuit: Circuit) -> str:
     names = [label for each in circuit.encoded for label in each.labels(circuit.program)]
     lines = [f"{kind} {' '.join(labels)}" for kind, labels in _declarations(circuit, names)]
     names += [""] * (circuit.pool.count - len(names))
-    ancillas = [circuit.walk.bits] if circuit.walk else [gate.bits.ravel() for gate in circuit.gates]
+    ancillas = [circuit.machine.bits] if circuit.machine else [gate.bits.ravel() for gate in circuit.gates]
     for number, bit in enumerate(bit for bits in ancillas for bit in bits.tolist()):
         names[bit] = f"%{number}"
     text = partial(_forms, names=names)
 
-    if walk := circuit.walk:
-        edges = zip(walk.bits.tolist(), walk.tail.tolist(), walk.head.tolist(), walk.level.tolist(), strict=True)
+    if machine := circuit.machine:
+        edges = zip(
+            machine.bits.tolist(), machine.tail.tolist(), machine.head.tolist(), machine.level.tolist(), strict=True
+        )
         lines += [f"{names[bit]} = edge({tail} -> {head}, level {level})" for bit, tail, head, level in edges]
     for gate in circuit.gates:
         inputs, place = text(gate.inputs), _place(gate.loc)

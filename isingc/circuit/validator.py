@@ -11,8 +11,8 @@ from isingc.ir.numbers import Array
 def validate(circuit: Circuit) -> None:
     """Each bit is declared, or set by one gate before anything reads it. Gates and constraints read whole numbers."""
     is_set = circuit.pool.are_declared(np.arange(circuit.pool.count))
-    if circuit.walk:
-        is_set[circuit.walk.bits] = True
+    if circuit.machine:
+        is_set[circuit.machine.bits] = True
     for gate in circuit.gates:
         _validate_batch(gate, is_set)
         bits = gate.bits.ravel()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import SupportsInt
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Builder:
                 builder.counts[gate.inputs.keys()[0]] = Affine.weighted(gate.bits, gate.weights)
         return builder
 
-    def note(self, rule: str, count: int = 1) -> None:
+    def note(self, rule: str, count: SupportsInt = 1) -> None:
         self.context.log.note(rule, count, self.loc)
 
     def new_bits(self, kind: str, count: int, width: int, group: str | None = None) -> Array:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, first_of_runs
+from isingc.circuit.affine import Affine, first_of_runs, reduce_runs
 from isingc.circuit.gates import Carry
 from isingc.ir.numbers import Array, Numbers
 from isingc.lowering.builder import MAX_FORM_PEAK, Builder
@@ -83,7 +83,8 @@ def _choose_radix(forms: Affine, limit: int) -> int:
     """The largest whose columns fit the limit. Rows too long for that are cut into runs, and for those the square root
     of the limit balances the number of columns against the number of runs."""
     radix, least = (limit + 1) // 2, 1 << limit.bit_length() // 2
-    while radix > least and _lowest_column(forms, radix).extremes()[1].max() > limit:
+    sizes = (abs(forms.coef.data) % radix).astype(np.int64)
+    while radix > least and reduce_runs(np.add, sizes % radix, forms.indptr).max() + radix - 1 > limit:
         radix //= 2
     return radix
 

@@ -23,6 +23,7 @@ from isingc.lowering.supports import Supports
 from isingc.lowering.tables import Region, Table
 
 MOST_ASSIGNMENTS = 4_096  # a table's polynomial has up to one ancilla for each
+_STATES_PER_ANCILLA = 4  # in a typical table, since the last variable of a monomial needs no conjunction
 _MOST_CELLS = 2**24  # of the largest op in a table's region, over all its states; about 100 MB
 _MOST_ELEMENTS = 8_192  # of an op that is tabulated by choice; each takes about a millisecond
 
@@ -44,13 +45,18 @@ class TablePlan:
     def region(self, op: Op) -> Region:
         return Region(op, lambda each: each in self.nonlinear)
 
-    def choose_all(self, most: int) -> bool:
-        """Chooses every op, if no element of any has more than `most` assignments."""
-        supports = Supports(self.program, self.program.level_ranges[1], min(most, MOST_ASSIGNMENTS))
-        nonlinear = [op for op in self.program.ops if op in self.nonlinear]
-        if all(supports.of(op) is not None for op in nonlinear if not is_linear(op)):
-            self.chosen = {op for op in nonlinear if self._fits(op, supports)}
-        return bool(self.chosen)
+    def could_replace(self, bits: int) -> bool:
+        """Whether every function has few assignments, and tables for all of them might need fewer bits than this."""
+        seen: set[frozenset[int]] = set()
+        for op in self.program.ops:
+            if op in self.nonlinear and not is_linear(op):
+                if (supports := self._few.of(op)) is None:
+                    return False
+                seen.update(supports.flat)
+        return sum(self._count_states(each) for each in seen if len(each) > 2) <= _STATES_PER_ANCILLA * bits
+
+    def choose_all(self) -> None:
+        self.chosen = set(filter(self.has_few_assignments, self.nonlinear))
 
     def choose_from(self, wide: Op) -> bool:
         """Chooses an op that is too wide for gates and all that is computed from it, as far as tables reach."""

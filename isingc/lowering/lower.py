@@ -27,7 +27,6 @@ from isingc.ir.op import (
     loose_constant,
     schedule,
     spread,
-    unknown_operands,
 )
 from isingc.ir.program import Program
 from isingc.lowering import rounding
@@ -85,12 +84,6 @@ class Lowering:
         options, pool = context.options, Bits()
         self.builder = Builder(context, pool, Reach(pool, options.table_rows))
         self._forms: dict[Op, Affine] = {}
-        # The objective can hold a product as a coupler. Everything else needs an op's value as a sum of bits.
-        self._needs_bits = {*(condition.holds for condition in program.requirements), *program.outputs.values()}
-        in_use = schedule([*self._needs_bits, *([program.objective] if program.objective else [])])
-        for op in reversed(in_use):
-            if op in self._needs_bits or not is_linear(op):
-                self._needs_bits.update(unknown_operands(op))
         free = [variable for variable in program.variables if variable.name not in program.held and variable.count > 1]
         self.encoded = tuple(
             Encoded.declare(v, options.encodings.get(v.name, "binary"), self.builder.pool) for v in free
@@ -100,7 +93,23 @@ class Lowering:
         self._values = self.levels * steps + lows
         self.plan = TablePlan(program, self.encoded)
         if options.tabulates_all:
-            self.plan.choose_all(MOST_ASSIGNMENTS)
+            self.plan.choose_all()
+        self._needs_bits = self._find_ops_that_need_bits()
+
+    def _find_ops_that_need_bits(self) -> set[Op]:
+        """The objective can hold a product as a coupler. Everything else needs an op's value as a sum of bits."""
+        program, plan = self.program, self.plan
+        needs_bits = {*(condition.holds for condition in program.requirements), *program.outputs.values()}
+        in_use = {*needs_bits, *([program.objective] if program.objective else [])}
+        for op in reversed(program.ops):
+            if op not in in_use or op not in plan.nonlinear:
+                continue
+            if self.builder.options.tables and op not in needs_bits and not is_linear(op):
+                plan.choose_if_on_pairs(op)
+            if op in needs_bits or op not in plan.chosen:
+                in_use.update(op.operands)
+                needs_bits.update(op.operands if op in needs_bits or not is_linear(op) else ())
+        return needs_bits
 
     def require(self, demand: Demand) -> None:
         """A demand on a table is itself a table, of the states that it allows: its values need no forms."""
@@ -139,8 +148,6 @@ class Lowering:
         return Affine.constants(self._value(root)) if root.is_constant else self._forms[root]
 
     def _needs(self, op: Op) -> Iterable[Op]:
-        if self.builder.options.tables and op not in self._needs_bits and not is_linear(op):
-            self.plan.choose_if_on_pairs(op)
         if op in self.plan.chosen:
             inputs: Sequence[Op] = self.plan.region(op).frontier
         else:

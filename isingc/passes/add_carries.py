@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -99,22 +100,21 @@ def _narrow_constraints(builder: Builder, batch: Constraint) -> Iterator[Constra
         )
         yield replace(batch, inputs=sides, lo=ones, hi=ones, least=0 * ones, most=2 * ones)
         return
-    # A range is a lower bound on the form and one on its negation; an end that the form cannot pass needs neither.
-    negated = replace(batch, inputs=-batch.inputs, lo=-hi, hi=-lo, least=-most, most=-least)
-    parts: list[tuple[Constraint, Array, Remainder]] = [
-        (batch, lo == hi, "zero"),
-        (batch, (lo < hi) & ((lo > least) | (hi >= most)), "ignored"),
-        (negated, (lo < hi) & (hi < most), "ignored"),
+    # `form - origin` is negative just where its upper part is, and 0 just where that part and every column are. A range
+    # needs one addition for each end that the form can pass.
+    parts: list[tuple[Array, Array, Remainder]] = [
+        (lo == hi, lo, "zero"),
+        ((lo < hi) & ((lo > least) | (hi >= most)), lo, "ignored"),
+        ((lo < hi) & (hi < most), hi + 1, "ignored"),
     ]
-    for side, is_needed, remainder in parts:
-        if is_needed.any():
-            yield _from_lower_end(builder, side.take(np.flatnonzero(is_needed)), remainder)
+    for is_needed, origins, remainder in parts:
+        if len(rows := np.flatnonzero(is_needed)):
+            yield _on_upper_part(builder, batch.take(rows), origins[rows], remainder)
 
 
-def _from_lower_end(builder: Builder, batch: Constraint, remainder: Remainder) -> Constraint:
-    """`form - lo` is 0 or more just where its upper part is; it is 0 just where that part and every column are."""
-    ends = {name: getattr(batch, name).astype(object) - batch.lo for name in ("lo", "hi", "least", "most")}
-    upper, units, _ = divide_until_narrow(builder, batch.inputs - batch.lo, ends["lo"], ends["hi"], remainder)
+def _on_upper_part(builder: Builder, batch: Constraint, origins: Array, remainder: Remainder) -> Constraint:
+    ends: dict[str, Any] = {name: getattr(batch, name) - origins for name in ("lo", "hi", "least", "most")}
+    upper, units, _ = divide_until_narrow(builder, batch.inputs - origins, ends["lo"], ends["hi"], remainder)
     ends = {name: end // units - upper.const.data for name, end in ends.items()}
     return replace(batch, inputs=narrow_enough(upper - upper.const), **ends).in_int64()
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from isingc.circuit.affine import Affine, alike, offsets, reduce_runs
 from isingc.circuit.circuit import Circuit
-from isingc.circuit.gates import Batch, Constraint, Gate, Relation
+from isingc.circuit.gates import Batch, Conjunction, Constraint, Gate, Relation
 from isingc.errors import Location
 from isingc.ir.numbers import Array, Numbers
 from isingc.lowering.builder import Builder, is_too_wide
@@ -33,12 +33,12 @@ class _Links(NamedTuple):
 
 
 def chain_running_sums(circuit: Circuit) -> Circuit:
-    """Afterwards no gate, constraint or product reads a long run of sums of which each contains the one before."""
+    """Afterwards no gate or constraint reads a long run of sums of which each contains the one before."""
     if circuit.context.options.weighted:  # a constraint that a number enforces has no penalty for the user to weight
         return circuit
     batches: list[Batch] = [*circuit.gates, *circuit.constraints]
     readers = [*(batch.inputs for batch in batches), circuit.left, circuit.right]
-    opaque = [isinstance(batch, Relation) for batch in batches] + [False, False]
+    opaque = [isinstance(batch, Conjunction | Relation) for batch in batches] + [False, False]  # their forms are labels
     lengths = np.flatnonzero(np.bincount(np.concatenate([forms.lengths for forms in readers]), minlength=1))
     if len(lengths) < _LEAST_STEPS or lengths[-1] < _LEAST_LAST_SUM:
         return circuit
@@ -61,7 +61,8 @@ def chain_running_sums(circuit: Circuit) -> Circuit:
             np.maximum.at(lo, numbers, -(-least // abs(factors.data)))
             np.minimum.at(hi, numbers, most // abs(factors.data))
     links = _link(sums)
-    is_chained = _worth_chaining(sums, links, bit_lengths(np.maximum(hi - lo, 1)))
+    is_penalised = np.isin(np.arange(len(sums)), sum_of[: starts[len(batches)]])
+    is_chained = _worth_chaining(sums, links, bit_lengths(np.maximum(hi - lo, 1)), is_penalised)
     if not is_chained.any():
         return circuit
 
@@ -135,12 +136,15 @@ def _roots_and_depths(parents: Array) -> tuple[Array, Array]:
     return roots, depths
 
 
-def _worth_chaining(sums: Affine, links: _Links, widths: Array) -> Array:
-    """Compares the couplers of each whole chain. `widths` are the bits of each sum's slack, or of its number."""
+def _worth_chaining(sums: Affine, links: _Links, widths: Array, is_penalised: Array) -> Array:
+    """Compares the couplers of each whole chain. `widths` are the bits of each sum's slack, or of its number.
+
+    Sums that only the objective reads count for nothing: they need no penalty as they stand.
+    """
     roots, _ = _roots_and_depths(links.parents)
-    longest = np.zeros(len(sums))
-    np.maximum.at(longest, roots, sums.lengths)
-    written_out = longest**2 / 2 + np.bincount(roots, sums.lengths * widths, len(sums))
+    longest, lengths = np.zeros(len(sums)), sums.lengths * is_penalised
+    np.maximum.at(longest, roots, lengths)
+    written_out = longest**2 / 2 + np.bincount(roots, lengths * widths, len(sums))
     cliques = links.steps.lengths + widths + np.where(links.parents < 0, 0, widths[links.parents])
     return np.asarray((np.bincount(roots, cliques**2 / 2, len(sums)) < (1 - _LEAST_SAVING) * written_out)[roots])
 

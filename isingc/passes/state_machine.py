@@ -11,18 +11,20 @@ import numpy as np
 
 from isingc.circuit.affine import Affine, alike, item_rows, offsets, reduce_runs
 from isingc.circuit.bits import Bits, Origin
-from isingc.circuit.circuit import Circuit, Walk
-from isingc.circuit.gates import Batch, Constraint, Digits, Gate
+from isingc.circuit.circuit import Circuit
+from isingc.circuit.gates import Batch, Constraint, Digits, Flow, Gate
 from isingc.circuit.magnitudes import needs_long_integers
-from isingc.circuit.reach import distinct_columns
+from isingc.circuit.reach import Reach, distinct_columns
+from isingc.circuit.state_machine import StateMachine
 from isingc.context import Context
-from isingc.errors import InfeasibleError
+from isingc.errors import InfeasibleError, Location
 from isingc.ir.numbers import FLOAT64_EXACT, Array, Numbers
+from isingc.ir.ops import Const
+from isingc.ir.program import Condition, Program
 
-_MOST_STEPS = 1_024
-_MOST_LEVELS = 64
-_MOST_SUMS = 50_000
-_MOST_STATES = 1_024  # at one step
+# Exploring takes a dense product of sums and edges at each step, so larger programs are not even tried.
+_MOST_STEPS, _MOST_LEVELS, _MOST_SUMS = 1_024, 64, 50_000
+_MOST_STATES = 1_024  # at one step; where states multiply, this gives up long before the edges run out
 _MOST_PRODUCTS = 10**10  # at one step, about a second; a wide network would take minutes to show too many states
 
 
@@ -47,7 +49,7 @@ class _Layer:
 
 
 def as_machine(circuit: Circuit, most_edges: int) -> Circuit | None:
-    """The same program with no gates and no constraints, or None if that takes too many edges."""
+    """Afterwards there are no gates, and flow is the only constraint. None if that takes too many edges."""
     if needs_long_integers(circuit):  # the costs of the edges are added up in floats
         return None
     batches: list[Batch] = [*circuit.gates, *circuit.constraints]
@@ -182,17 +184,35 @@ def _rebuilt(
     prices, offset = (Numbers(x.astype(np.int64), den) if is_whole else Numbers(x / den) for x in (cost, const))
     nothing, context = Affine.concatenate([]), Context(circuit.context.options, circuit.context.log)
     context.log.note("state machine", 1, loc)
+    machine = StateMachine(np.array([entry.number for entry in entries]), step, level, tail, head)
+    reach = Reach(pool, 0)
+    reach.largest = circuit.reach.largest  # for the report
+    program, flow = _with_flow(circuit.program, machine, loc)
     return replace(
         circuit,
+        program=program,
+        reach=reach,
         context=context,
         pool=pool,
         encoded=(),
-        walk=Walk(np.array([entry.number for entry in entries]), step, level, tail, head, loc),
+        machine=machine,
         levels=substituted(circuit.levels),
         gates=(),
-        constraints=(),
+        constraints=(flow,),
         linear=Affine.weighted(edges[None], prices[None]) + offset,
         left=nothing,
         right=nothing,
         outputs={name: substituted(forms) for name, forms in circuit.outputs.items()},
     )
+
+
+def _with_flow(program: Program, machine: StateMachine, loc: Location | None) -> tuple[Program, Flow]:
+    """The flow constraints, and the program with a requirement that lends them a name. Every assignment meets it."""
+    surpluses = machine.surpluses()
+    nodes = np.arange(len(surpluses))
+    condition = Condition("state machine", Const((), nodes.shape, loc, Numbers(np.ones_like(nodes))), loc)
+    is_start = (nodes == 0).astype(np.int64)
+    flow = Flow(
+        surpluses, loc, condition.name, nodes, len(program.requirements), is_start, is_start, *surpluses.extremes()
+    )
+    return replace(program, requirements=(*program.requirements, condition)), flow

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, first_of_runs, offsets, runs
+from isingc.circuit.affine import Affine, first_of_runs, runs
 from isingc.circuit.circuit import Circuit
 from isingc.ir.numbers import Array
 from isingc.ir.op import Shape
@@ -79,11 +79,10 @@ def readout_of(unweighted: UnweightedModel) -> Readout:
         if (indicators := each.indicators()) is not None:
             parts.append(indicators)
             marked.append(np.arange(span.start, span.stop))
-    if walk := circuit.walk:
-        starts, edges = offsets(counts[walk.entries]), np.arange(len(walk.step))
-        parts.append(Affine.from_terms(starts[walk.step] + walk.level, edges, 0 * edges + 1, int(starts[-1])))
-        marked.append(walk.entries)
-        kinds[walk.entries] = _KINDS.index("state machine")
+    if machine := circuit.machine:
+        parts.append(machine.indicators(counts))
+        marked.append(machine.entries)
+        kinds[machine.entries] = _KINDS.index("state machine")
     spelt = np.concatenate(marked)
     entries, levels = np.repeat(spelt, counts[spelt]), runs(0 * spelt, counts[spelt])
     level_forms, indicators, source = circuit.levels, Affine.concatenate(parts), program.source

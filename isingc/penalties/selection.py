@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from isingc.circuit.circuit import Circuit
-from isingc.circuit.gates import Batch, Conjunction, Constraint, Digits, Maximum, Staircase
+from isingc.circuit.gates import Batch, Conjunction, Constraint, Digits, Flow, Maximum, Staircase
 from isingc.circuit.polarity import polarities
 from isingc.penalties.gadget import Gadget, Offers, Site
 from isingc.penalties.gadgets.all_or_nothing import offer_implication, offer_pin
 from isingc.penalties.gadgets.conjunction import offer_conjunction
 from isingc.penalties.gadgets.digits import offer_quotient, offer_rectifier
 from isingc.penalties.gadgets.either_side import offer_either_side
-from isingc.penalties.gadgets.encoding import encoding_gadget, flow_gadget
+from isingc.penalties.gadgets.encoding import encoding_gadget, offer_flow
 from isingc.penalties.gadgets.exclusion import offer_exclusion
 from isingc.penalties.gadgets.maximum import offer_maximum
 from isingc.penalties.gadgets.staircase import offer_staircase
@@ -29,6 +29,7 @@ GADGETS: tuple[tuple[type[Batch], Callable[[Any, Site], Offers]], ...] = (
     (Staircase, offer_implication),
     (Staircase, offer_synthesised),
     (Staircase, offer_staircase),
+    (Flow, offer_flow),
     (Constraint, offer_pin),
     (Constraint, offer_exclusion),
     (Constraint, offer_synthesised),
@@ -41,8 +42,6 @@ def choose_gadgets(circuit: Circuit) -> list[Gadget]:
     """Encodings first, then the gates in the order in which they run, then the constraints. Ancillas join the pool."""
     site = Site(circuit, polarities(circuit))
     gadgets = [gadget for gadget in map(encoding_gadget, circuit.encoded) if gadget]
-    if circuit.walk:
-        gadgets.append(flow_gadget(circuit.walk))
     for gate in circuit.gates:
         gadgets += _enforce(gate, site)
     for constraint in circuit.constraints:

@@ -158,7 +158,7 @@ def build_report(artifact: Artifact) -> Report:
             "gadgets": gadget_uses(ledger),
             "objective_step": lowering.scales.step if lowering.step else None,
             "largest_table": int(circuit.reach.largest),
-            "machine_edges": len(circuit.walk.step) if circuit.walk else 0,
+            "machine_edges": len(circuit.machine.step) if circuit.machine else 0,
             "bits": lowering.bias_bits,
             "is_proved": lowering.is_proved,
             "overridden": tuple(dict.fromkeys(lowering.overridden)),

@@ -71,7 +71,7 @@ def unguarded(unweighted: UnweightedModel) -> list[str]:
         least, most = each.inputs.extremes()
         can_fail = (each.lo > least) | (each.hi < most) | each.excludes
         names += [each.name for meaning in compress(_meanings(each), can_fail) if meaning not in enforced]
-    return list(dict.fromkeys(names + ["the state machine"] * bool(circuit.walk and not unweighted.gadgets)))
+    return list(dict.fromkeys(names))
 
 
 def _meanings(constraint: Constraint) -> Iterator[tuple[bytes, int, int, bool]]:

@@ -123,7 +123,7 @@ class Items:
 
     def __init__(self, circuit: Circuit, gadget: Gadget, polarities: Array) -> None:
         self.gadget, self.pool, self.polarities = gadget, circuit.pool, polarities
-        self.source = source = gadget.source or _implied_constraint(circuit, gadget)
+        self.source = source = gadget.source or _implied_constraint(gadget)
         outputs = source.bits if isinstance(source, Gate) else gadget.bits
         even = [(2, source.inputs)] if source else []
         even += [(3, Affine.of_bits(outputs))] if outputs is not None else []
@@ -184,14 +184,9 @@ def _packed(columns: list[Array], starts: Array) -> Iterator[bytes]:
     return map(data.__getitem__, map(slice, stops, stops[1:]))
 
 
-def _implied_constraint(circuit: Circuit, gadget: Gadget) -> Constraint | None:
-    """A one-hot group has one bit set, and one more set edge leaves a node than enters it only at the start."""
-    if gadget.kind == "one-hot" and gadget.bits is not None:
-        forms, target = Affine.weighted(gadget.bits), np.ones(gadget.count, np.int64)
-    elif gadget.bits is None and (walk := circuit.walk):
-        edges = Affine.of_bits(np.arange(len(walk.tail)))
-        surplus = edges.summed(walk.tail, gadget.count + 1) - edges.summed(walk.head, gadget.count + 1)
-        forms, target = surplus[np.arange(gadget.count)], (np.arange(gadget.count) == 0).astype(np.int64)
-    else:
+def _implied_constraint(gadget: Gadget) -> Constraint | None:
+    """A one-hot group has one bit set."""
+    if gadget.kind != "one-hot" or gadget.bits is None:
         return None
-    return Constraint(forms, gadget.loc, gadget.kind, np.arange(gadget.count), 0, target, target, *forms.extremes())
+    forms, ones = Affine.weighted(gadget.bits), np.ones(gadget.count, np.int64)
+    return Constraint(forms, gadget.loc, gadget.kind, np.arange(gadget.count), 0, ones, ones, *forms.extremes())

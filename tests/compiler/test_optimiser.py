@@ -238,8 +238,8 @@ def test_a_state_machine_keeps_a_cap_that_only_digits_enforce(width, neurons):
     model.output("y", np.random.default_rng(0).choice([-1, 1], (neurons, width)) @ x >= 0)
     compiled = model.compile()
     assert gadgets_of(compiled)["sum"]
-    walk = as_machine(compiled.lowering.unweighted.circuit, 20_000).walk
+    machine = as_machine(compiled.lowering.unweighted.circuit, 20_000).machine
     paths = {0: 1}
-    for tail, head in zip(walk.tail, walk.head, strict=True):
+    for tail, head in zip(machine.tail, machine.head, strict=True):
         paths[head] = paths.get(head, 0) + paths[tail]
-    assert paths[walk.head.max()] == width + 1
+    assert paths[machine.head.max()] == width + 1

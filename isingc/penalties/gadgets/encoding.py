@@ -3,10 +3,9 @@
 import numpy as np
 
 from isingc.circuit.affine import Affine
-from isingc.circuit.circuit import Walk
 from isingc.circuit.encodings import Encoded
-from isingc.ir.numbers import Numbers
-from isingc.penalties.gadget import Gadget, walls_hold, zero_only
+from isingc.circuit.gates import Flow
+from isingc.penalties.gadget import Gadget, Offers, Site, walls_hold, zero_only
 
 
 def encoding_gadget(encoded: Encoded) -> Gadget | None:
@@ -17,10 +16,7 @@ def encoding_gadget(encoded: Encoded) -> Gadget | None:
     return Gadget(encoded.kind, penalty, len(bits), encoded.variable.loc, name=encoded.variable.name, bits=bits)
 
 
-def flow_gadget(walk: Walk) -> Gadget:
-    """As many set edges enter each node as leave it, and one leaves the start: the set edges are one whole path."""
-    nodes, edges = int(walk.head.max()), np.arange(len(walk.tail))
-    inner = edges[walk.head < nodes]
-    rows, cols = np.concatenate([walk.tail, walk.head[inner]]), np.concatenate([edges, inner])
-    signs, start = np.repeat([-1, 1], [len(edges), len(inner)]), Numbers((np.arange(nodes) == 0) + 0)
-    return Gadget("state machine", zero_only(Affine.from_terms(rows, cols, signs, start)), nodes, walk.loc)
+def offer_flow(flow: Flow, site: Site) -> Offers:
+    """A plain square for each node, however few its edges: the path rule and rounds of sampling rely on that."""
+    penalty = zero_only(-flow.inputs + flow.lo)
+    yield np.arange(len(flow)), Gadget("state machine", penalty, len(flow), flow.loc, flow, is_graded=True)

@@ -18,7 +18,7 @@ from isingc.penalties.unweighted import UnweightedModel
 
 def bound_by_global_gap(model: UnweightedModel) -> Array:
     circuit, objective, program = model.circuit, model.objective, model.circuit.program
-    if circuit.walk:  # the path rule has this bound already, with the greedy path for U
+    if circuit.machine:  # the path rule has this bound already, with the greedy path for U
         return model.no_bounds()
     part_of_bit, part_of_item = model.parts
     count = int(max(part_of_bit.max(), part_of_item.max())) + 1

@@ -12,13 +12,13 @@ from isingc.penalties.unweighted import UnweightedModel
 
 
 def bound_by_path(model: UnweightedModel) -> Array:
-    walk, costs = model.circuit.walk, model.objective.linear
-    if walk is None or costs.min() < 0 or model.objective.upper.nnz:
+    machine, costs = model.circuit.machine, model.objective.linear
+    if machine is None or costs.min() < 0 or model.objective.upper.nnz:
         return model.no_bounds()
-    order = np.lexsort((costs, walk.tail))
-    cheapest = order[offsets(np.bincount(walk.tail))[:-1]]
+    order = np.lexsort((costs, machine.tail))
+    cheapest = order[offsets(np.bincount(machine.tail))[:-1]]
     completion = np.zeros(len(cheapest) + 1)
-    for step in reversed(range(len(walk.entries))):
-        edges = cheapest[walk.step[cheapest] == step]
-        completion[walk.tail[edges]] = costs[edges] + completion[walk.head[edges]]
+    for step in reversed(range(len(machine.entries))):
+        edges = cheapest[machine.step[cheapest] == step]
+        completion[machine.tail[edges]] = costs[edges] + completion[machine.head[edges]]
     return completion[:-1].clip(max=completion[0])
