@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -94,3 +95,12 @@ def test_refusals(text, message, net):
 def test_the_grid_must_be_stated(net):
     with pytest.raises(ic.InputError, match="need a grid"):
         ic.load_property(written(net, DECLARED + BOX), net)
+
+
+@pytest.mark.parametrize("shift", [0, 0.123456])
+def test_bounds_printed_from_float32_keep_their_end_points(shift, net):
+    lo, hi = np.float32([13 / 255 + shift, 17 / 255 + shift])
+    box = "".join(f"(assert (and (>= X_{k} {lo!s}) (<= X_{k} {np.nextafter(hi, lo)!s})))" for k in (0, 1))
+    model = ic.load_property(written(net, DECLARED + box), net, step=Fraction(1, 255))
+    assert counterexamples(model) == [True] * 25
+    assert "a grid of 25 inputs" in model.origin.note

@@ -43,11 +43,13 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 
 Box = dict[str, tuple[Any, Any]]  # by input, its least and greatest value: fractions, or infinite
 _OPEN = (-math.inf, math.inf)
+_PRINTING_ERROR = Fraction(1, 2**22)  # relative: bounds are printed from float32, often after a subtraction
 
 
 def build_property(path: PathLike, network: Network, step: Fraction) -> Model:
     try:
         stated, model = read_property(path), Model()
+        stated.assertions = [_snap(part, stated, step) for each in stated.assertions for part in _conjuncts(each)]
         inputs = _declare_inputs(model, stated, step, path)
         outputs = _call(network, inputs, stated, path)
         values = inputs | dict(zip(stated.outputs, model.output("Y", outputs), strict=True))
@@ -67,6 +69,30 @@ def _placed(loc: Location) -> Iterator[None]:
         yield
 
 
+def _conjuncts(form: Form) -> list[Form]:
+    return (
+        [each for part in form.arguments for each in _conjuncts(part)]
+        if form.head == "and" and form.arguments
+        else [form]
+    )
+
+
+def _snap(form: Form, stated: Property, step: Fraction) -> Form:
+    """With each bound on an input that is a multiple of the step but for its printing, such as 0.05098039, made one."""
+    is_bound = form.head in _RELATIONS and any(part.head in stated.inputs for part in form.arguments)
+    parts = []
+    for part in form.arguments:
+        limit = _read_number(part) if is_bound else None
+        if limit is not None and _is_close(limit, near := round(limit / step) * step, step):
+            part = Form("/", tuple(Form(str(each), (), part.loc) for each in near.as_integer_ratio()), part.loc)
+        parts.append(_snap(part, stated, step))
+    return form._replace(arguments=tuple(parts))
+
+
+def _is_close(printed: Fraction, meant: Fraction, step: Fraction) -> bool:
+    return abs(printed - meant) <= min(_PRINTING_ERROR * max(abs(printed), 1), step / 1000)
+
+
 def _declare_inputs(model: Model, stated: Property, step: Fraction, path: PathLike) -> dict[str, Expr]:
     if not stated.inputs or not stated.outputs:
         raise InputError(f"{path} declares no {'outputs' if stated.inputs else 'inputs'}")
@@ -75,8 +101,9 @@ def _declare_inputs(model: Model, stated: Property, step: Fraction, path: PathLi
         lo, hi = box.get(name, _OPEN)
         if math.isinf(lo) or math.isinf(hi):
             raise InputError(f"`{name}` has no {'lower' if math.isinf(lo) else 'upper'} bound, so it has no grid", loc)
+        last = lo + round((hi - lo) / step) * step  # counterexamples tend to lie on a bound, so none may be lost
         with _placed(loc):
-            inputs[name] = model.real(name, lo, hi, step)
+            inputs[name] = model.real(name, lo, last if _is_close(hi, last, step) else hi, step)
     for assertion in stated.assertions:
         _check_regions(assertion, stated, box, step)
     return inputs
