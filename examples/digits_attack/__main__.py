@@ -1,9 +1,9 @@
-"""Train a binarized classifier of digits, and find the fewest pixels whose flipping changes its answer."""
+"""Train a binarized classifier of digits, find a few pixels that fool it, and prove that no fewer would."""
 
 import argparse
-import itertools
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,63 +18,52 @@ from isingc.files import replacing
 
 from .classifier import Classifier, digits, train
 
-BUDGET = 4  # flips; every smaller change can then be tried, as a check
-
 
 class Attack(NamedTuple):
     image: Tensor
     label: int
-    changed: Tensor | None  # None: none was found
-    variables: int
-    found_by: str | None = None  # the first stage of `solve` to reach it
+    changed: Tensor | None  # None: `solve` found nothing
+    found_by: str | None  # the first stage of `solve` to reach it
+    proof: ic.Proof
 
 
-def attack_model(classifier: Classifier, image: Tensor, label: int) -> ic.Model:
+def attack_model(network: Callable[[ic.Expr], ic.Expr], image: Tensor, label: int) -> ic.Model:
     model = ic.Model()
     flips = model.bit("flips", 64)
-    scores = ic.network(classifier)(image.numpy() * (1 - 2 * flips))
+    scores = network(image.numpy() * (1 - 2 * flips))
     model.require(ic.any(scores > scores[label]), name="fooled")
-    model.require(flips.sum() <= BUDGET, name="budget")
     model.minimize(flips.sum())
     return model
 
 
-def attack(classifier: Classifier, image: Tensor, label: int, seed: int) -> Attack:
-    try:
-        compiled = attack_model(classifier, image, label).compile(goal="sampling")
-    except ic.InfeasibleError:
-        return Attack(image, label, None, 0)
-    result = compiled.solve(seed=seed)
-    best = result.best
-    changed = image * (1 - 2 * torch.tensor(best["flips"])) if best.feasible else None
-    return Attack(image, label, changed, compiled.bqm.num_variables, result.stats.found_by)
+def attack(network: Callable[[ic.Expr], ic.Expr], image: Tensor, label: int, seed: int) -> Attack:
+    """The proof starts from nothing, so that it is an independent check of what `solve` finds."""
+    model = attack_model(network, image, label)
+    proof = model.prove(seed=seed)
+    if proof.status == "infeasible":
+        return Attack(image, label, None, None, proof)
+    result = model.solve(seed=seed)
+    changed = image * (1 - 2 * torch.tensor(result.best["flips"])) if result.best.feasible else None
+    return Attack(image, label, changed, result.stats.found_by, proof)
 
 
-def fooled(classifier: Classifier, images: Tensor, label: int) -> bool:
-    """Whether PyTorch scores another digit above the label, for any of the images."""
-    scores = classifier(images)
-    return bool((scores.max(1).values > scores[:, label]).any())
-
-
-def fewest_flips(classifier: Classifier, image: Tensor, label: int) -> int | None:
-    """By trying every change within the budget."""
-    for count in range(1, BUDGET + 1):
-        changes = itertools.combinations(range(64), count)
-        while batch := list(itertools.islice(changes, 20_000)):
-            if fooled(classifier, image * torch.ones(len(batch), 64).scatter(1, torch.tensor(batch), -1), label):
-                return count
-    return None
+def certify(proof: ic.Proof) -> str:
+    """What the proof says of all 2^64 changes. If time ran out, its bound still holds."""
+    if proof.status == "infeasible":
+        return "no change fools it"
+    safe = math.ceil(proof.bound or 0) - 1
+    return f"safe up to {safe} flip{'s' * (safe != 1)}" if safe >= 0 else "none"
 
 
 def row_of(classifier: Classifier, found: Attack) -> dict[str, object]:
-    row: dict[str, object] = {"digit": found.label, "variables": found.variables}
-    row["fewest flips"] = fewest_flips(classifier, found.image, found.label)
+    row: dict[str, object] = {"digit": found.label}
     if found.changed is not None:
+        scores = classifier(found.changed[None])[0]
         row["flips found"] = int((found.changed != found.image).sum())
         row["found by"] = found.found_by
-        row["now read as"] = int(classifier(found.changed[None]).argmax())
-        row["PyTorch is fooled"] = fooled(classifier, found.changed[None], found.label)
-    return row
+        row["now read as"] = int(scores.argmax())
+        row["PyTorch is fooled"] = bool(scores.max() > scores[found.label])
+    return row | {"certificate": certify(found.proof), "proof, s": round(found.proof.seconds, 2)}
 
 
 def draw(classifier: Classifier, attacks: Sequence[Attack], path: Path) -> None:
@@ -111,7 +100,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     print(f"A 64-{arguments.hidden}-10 network reads {int(right.sum())} of {len(right)} test digits right.\n")
     chosen = right.nonzero()[: arguments.images, 0]
     try:
-        attacks = [attack(classifier, images[k], int(labels[k]), arguments.seed) for k in tqdm(chosen, disable=None)]
+        network = ic.network(classifier)
+        attacks = [attack(network, images[k], int(labels[k]), arguments.seed) for k in tqdm(chosen, disable=None)]
         print(tabulate([row_of(classifier, each) for each in attacks], headers="keys", missingval="-"))
         draw(classifier, attacks, arguments.picture)
     except ic.IsingcError as error:
