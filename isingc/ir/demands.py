@@ -24,6 +24,7 @@ class Demand(NamedTuple):
 
 
 def is_boolean(op: Op) -> bool:
+    """Whether its bounds show that it is always 0 or 1."""
     limits = bounds(op)
     return limits.is_exact and limits.den == 1 and bool(((limits.data >= 0) & (limits.data <= 1)).all())
 

@@ -39,6 +39,7 @@ class Outcome:
 
     @property
     def feasible(self) -> Array:
+        """For each assignment, whether every requirement holds."""
         return np.asarray(~self.violated.any(axis=0))
 
 
@@ -79,6 +80,8 @@ def trace(program: Program, levels: Array, kept: Container[Op] | None = None) ->
 
 
 def outcome_of(program: Program, values: Mapping[Op, Numbers], batch: int) -> Outcome:
+    """The verdicts on a batch, from the values of the program's roots."""
+
     def whole(op: Op, data: Array) -> Array:
         return np.broadcast_to(data, (*op.shape, batch))
 

@@ -18,6 +18,7 @@ class Agreement:
 
     @property
     def share(self) -> float:
+        """The fraction of the cases that agreed."""
         return self.agreed / max(self.compared, 1)
 
     def __str__(self) -> str:

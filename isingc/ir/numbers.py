@@ -51,6 +51,7 @@ class Numbers:
 
     @staticmethod
     def concatenate(parts: Sequence["Numbers"], axis: int = 0) -> "Numbers":
+        """The parts end to end, over one denominator."""
         if len(parts) == 1:
             return parts[0]
         data, den = aligned(*parts)
@@ -58,10 +59,12 @@ class Numbers:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """That of the data."""
         return self.data.shape
 
     @property
     def is_exact(self) -> bool:
+        """Whether they are fractions, and not floats."""
         return self.data.dtype.kind != "f"
 
     @property
@@ -87,6 +90,7 @@ class Numbers:
         return self.narrowed().data if self.den == 1 else self.floats()
 
     def fractions(self) -> Array:
+        """An array of Python's fractions."""
         return np.array([Fraction(n) / self.den for n in self.data.ravel().tolist()], object).reshape(self.shape)
 
     def narrowed(self) -> "Numbers":
@@ -140,6 +144,7 @@ class Numbers:
         return Numbers(self.data[key], self.den, self._peak)
 
     def reshape(self, *shape: int) -> "Numbers":
+        """The same numbers in another shape."""
         return Numbers(self.data.reshape(shape), self.den, self._peak)
 
     def __neg__(self) -> "Numbers":
@@ -170,6 +175,7 @@ class Numbers:
         return Numbers(product(self.sized(peak), other.sized(peak)), den, peak)
 
     def reciprocal(self, loose: bool = False) -> "Numbers":
+        """One over each. With `loose`, many different numbers give floats, to spare a huge common denominator."""
         if not self.data.all():
             raise ModelError("division by zero")
         if not self.is_exact or (loose and len(np.unique(self.data)) > 64):
@@ -177,6 +183,7 @@ class Numbers:
         return Numbers.of(1 / self.fractions())
 
     def floor(self) -> "Numbers":
+        """Each rounded down to a whole number."""
         if self.is_exact:
             return (self if self.den == 1 else Numbers(self.sized(self.den) // self.den)).narrowed()
         return Numbers.of(np.floor(self.data))
@@ -238,6 +245,7 @@ def without_dust(sums: Array, sizes: Array) -> Array:
 
 
 def too_many_digits() -> LimitError:
+    """The error for a number that is past the limit."""
     return LimitError(
         f"an exact number here needs more than {MAX_NUMBER_BITS:,} bits",
         hint="use smaller numbers, or round them with `quantize`",

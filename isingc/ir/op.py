@@ -64,9 +64,11 @@ class Op:
 
     @property
     def size(self) -> int:
+        """The number of elements."""
         return math.prod(self.shape)
 
     def evaluate(self, *operands: Numbers) -> Numbers:
+        """The op's values, from those of its operands."""
         raise NotImplementedError
 
     def bound(self, *operands: Numbers) -> Numbers:
@@ -78,10 +80,12 @@ class Op:
         return [np.unique(_broadcast_from(operand.shape, self.shape, elements)) for operand in self.operands]
 
     def exact_operands(self) -> tuple["Op", ...]:
+        """The operands whose values must be exact, because the op decides by them."""
         return self.operands if self.compares else ()
 
 
 def check_shape(shape: Shape) -> None:
+    """Refuses a shape that is past the limits."""
     if len(shape) > MAX_ARRAY_AXES:
         raise LimitError(f"an array may have at most {MAX_ARRAY_AXES} axes, and this one has {len(shape)}")
     if math.prod(filter(None, shape)) > MAX_ARRAY_ELEMENTS:
@@ -89,6 +93,7 @@ def check_shape(shape: Shape) -> None:
 
 
 def positions(shape: Shape) -> Array:
+    """An array of this shape that holds its own flat positions."""
     return np.arange(math.prod(shape)).reshape(shape)
 
 
@@ -105,6 +110,7 @@ def _broadcast_from(shape: Shape, onto: Shape, elements: Array) -> Array:
 
 
 def unknown_operands(op: Op) -> tuple[Op, ...]:
+    """The operands that matter at run time: a constant has none."""
     return () if op.is_constant else op.operands
 
 
@@ -137,6 +143,7 @@ def blamed_on(loc: Location | None) -> Iterator[None]:
 
 
 def evaluated(op: Op, operands: Iterable[Numbers]) -> Numbers:
+    """`op.evaluate`, with an overflow or any other error laid at the op's line."""
     try:
         with np.errstate(all="ignore"):
             value = op.evaluate(*operands)
@@ -148,6 +155,7 @@ def evaluated(op: Op, operands: Iterable[Numbers]) -> Numbers:
 
 
 def check_finite(op: Op, value: Numbers) -> None:
+    """Refuses NaN and infinity."""
     if not value.is_exact and not np.isfinite(value.data).all():
         raise ModelError("this value is undefined, or too large for float64", op.loc)
 
@@ -231,8 +239,10 @@ def flat_bounds(op: Op) -> Numbers:
 
 
 def ends(batch: Numbers) -> tuple[Numbers, Numbers]:
+    """The least and the greatest values of some bounds."""
     return batch[..., :1], batch[..., -1:]
 
 
 def between(lo: Numbers, hi: Numbers) -> Numbers:
+    """Bounds, from their least and their greatest values."""
     return Numbers.concatenate([lo, hi], axis=-1)

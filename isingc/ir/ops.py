@@ -74,6 +74,7 @@ class Variable(Op):
         self.is_constant = False
 
     def at(self, levels: Array) -> Numbers:
+        """The values at these levels."""
         numbers = Numbers(levels, 1, self.count)
         return numbers if self.lo == 0 and self.step == 1 else numbers * Numbers.of(self.step) + Numbers.of(self.lo)
 
@@ -91,6 +92,7 @@ class Gather(Op):
 
     @cached_property
     def is_reshape(self) -> bool:
+        """Whether it keeps all the elements of one operand, in order."""
         source = self.operands[0]
         return (
             len(self.operands) == 1 and source.size == self.size and np.array_equal(self.index, positions(self.shape))
@@ -109,11 +111,15 @@ class Gather(Op):
 
 
 class Add(Op):
+    """The sum of two operands, which broadcast."""
+
     def evaluate(self, *operands: Numbers) -> Numbers:
         return operands[0] + operands[1]
 
 
 class Multiply(Op):
+    """The product of two operands, which broadcast."""
+
     multiplies = True
 
     def evaluate(self, *operands: Numbers) -> Numbers:
@@ -178,6 +184,8 @@ class AlongLastAxis(Op):
 
 
 class Sum(AlongLastAxis):
+    """The sum along the last axis."""
+
     def evaluate(self, *operands: Numbers) -> Numbers:
         (x,) = operands
         if self.is_inexact and x.shape[-2]:  # strictly left to right, so that rounding is the same in any batch
@@ -252,6 +260,8 @@ class Rank(Op):
 
 
 class Floor(Op):
+    """The operand, rounded down to a whole number."""
+
     compares = rounds = True
 
     def evaluate(self, *operands: Numbers) -> Numbers:
@@ -343,6 +353,8 @@ class Unrounded(Op):
 
 @dataclass(eq=False, repr=False)
 class Function(Unrounded):
+    """The curve of this name, applied to each element."""
+
     name: str
 
     def evaluate(self, *operands: Numbers) -> Numbers:
@@ -363,6 +375,8 @@ class Function(Unrounded):
 
 @dataclass(eq=False, repr=False)
 class Softmax(Unrounded, AlongLastAxis):
+    """The softmax along the last axis, or its logarithm."""
+
     log: bool
 
     def evaluate(self, *operands: Numbers) -> Numbers:

@@ -12,6 +12,8 @@ from isingc.ir.keys import Axis, to_array, to_mapping
 
 @dataclass(frozen=True, eq=False)
 class Origin:
+    """Where a program came from, and how its names map to the user's labels and keys."""
+
     files: frozenset[str] = frozenset()  # that were read to build the program, and that no output may replace
     labels: Mapping[str, Hashable] = field(default_factory=dict)  # by name, for those labels that are not strings
     note: str = ""  # goes with every answer, such as that continuous variables were put on a grid

@@ -29,9 +29,11 @@ class Condition:
     rows: tuple[tuple[str, int], ...] = ()  # each element's own name and line, for the rows of an imported model
 
     def element_name(self, element: int) -> str:
+        """Such as `proper[1,7]`."""
         return self.rows[element][0] if self.rows else indexed(self.name, self.holds.shape, element, self.prefix)
 
     def element_loc(self, element: int) -> Location | None:
+        """Where this element was written."""
         if not (self.rows and self.loc) or self.rows[element][1] == self.loc.line:
             return self.loc
         # The text at hand is that of the first line, so that of another has to be looked up.
@@ -85,6 +87,7 @@ class Program:
 
     @cached_property
     def roots(self) -> list[Op]:
+        """The conditions, the objective and the outputs."""
         conditions = [condition.holds for condition in (*self.requirements, *self.preferences)]
         return [*conditions, *([self.objective] if self.objective else []), *self.outputs.values()]
 
@@ -169,6 +172,7 @@ class Program:
         return np.array([name for each in self.variables for name in element_names(each.name, each.shape)], object)
 
     def random_levels(self, rng: np.random.Generator, count: int) -> Array:
+        """`count` assignments, drawn uniformly, one to a column."""
         first, counts = self.level_ranges
         return np.asarray(first[:, None] + rng.integers(counts[:, None], size=(len(counts), count)))
 
@@ -192,6 +196,7 @@ class Program:
 
 
 def unknown_name(name: object, program: Program) -> InputError:
+    """The error for a name that the program does not have."""
     known = ", ".join([*program.spans, *program.outputs][:20]) or "none"
     whole, bracket, _ = str(name).partition("[")
     is_element = bracket and (whole in program.spans or whole in program.outputs)
@@ -214,6 +219,7 @@ def on_grid(name: str, value: Any, shape: Shape, den: int) -> Numbers:
 
 
 def levels_of(variable: Variable, value: Any) -> Array:
+    """The flat levels at which a variable has a user's value."""
     den = variable.at(np.array(0)).den
     given = on_grid(variable.name, value, variable.shape, den)
     levels = (given - Numbers.of(variable.lo)) * Numbers.of(1 / variable.step)

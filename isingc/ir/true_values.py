@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import arb
@@ -31,6 +32,9 @@ _MOST_PLACES = 400  # past the smallest float64
 _ROUNDING = 2.0**-48  # of one float64 operation: 32 half-units, which covers NumPy's `exp`, `log` and `tanh`
 _UNDERFLOW = 2.0**-1000
 _MOST_EXTRA_BITS = 2**16  # a function takes some 3 ms at this precision
+
+# Around the constants that have been approximated. They are not in the ops' own caches, since they cannot be pickled.
+_QUICK_BALLS: WeakKeyDictionary[Op, Array] = WeakKeyDictionary()
 
 
 class Estimate(NamedTuple):
@@ -156,7 +160,7 @@ def _decide_in_balls(op: Op, exact: Callable[[Op], Numbers], answers: Array, is_
     def in_columns(leaf: Op) -> Numbers:
         return exact(leaf) if exact(leaf).shape[-1] == 1 else exact(leaf)[..., columns]
 
-    x = _enclose(op.operands[0], op.reads(elements)[0], in_columns)
+    x = _enclose(op.operands[0], op.reads(elements)[0], in_columns, {})
     x = x.reshape(op.size, *x.shape[len(op.shape) :])
     for element, place in zip(*np.nonzero(is_open[:, columns]), strict=True):
         with suppress(balls.TooCloseError):
@@ -164,18 +168,18 @@ def _decide_in_balls(op: Op, exact: Callable[[Op], Numbers], answers: Array, is_
             is_open[element, columns[place]] = False
 
 
-def _enclose(root: Op, elements: Array, exact: Callable[[Op], Numbers], known: str = "") -> Array:
-    """Balls around these flat elements of an op. Those that an op has cached under `known` are used as they are."""
-    order = schedule([root], lambda op: () if known in op.cache else _inputs(op))
+def _enclose(root: Op, elements: Array, exact: Callable[[Op], Numbers], known: Mapping[Op, Array]) -> Array:
+    """Balls around these flat elements of an op. Those of the `known` ops are used as they are."""
+    order = schedule([root], lambda op: () if op in known else _inputs(op))
     needed = {root: elements}
     for op in reversed(order):
-        if _inputs(op) and known not in op.cache:
+        if _inputs(op) and op not in known:
             for operand, rows in zip(op.operands, op.reads(needed[op]), strict=True):
                 needed[operand] = np.union1d(needed[operand], rows) if operand in needed else rows
     found: dict[Op, Array] = {}
     for op in order:
-        if known in op.cache:
-            found[op] = op.cache[known].data
+        if op in known:
+            found[op] = known[op]
         elif _is_leaf(op):
             found[op] = balls.of_numbers(exact(op), needed[op])
             if op.is_curved:
@@ -200,11 +204,11 @@ def approximate(op: Op, digits: int = DIGITS) -> Numbers:
     most_places = _MOST_PLACES if digits == DIGITS else MAX_NUMBER_BITS // 4
     if digits == DIGITS:
         with balls.precision(balls.QUICK_BITS):
-            op.cache["balls"] = Numbers(_enclose(op, left, constant, known="balls"))
-            left = _round_balls(op.cache["balls"].data, left, decimals, digits, most_places)
+            _QUICK_BALLS[op] = _enclose(op, left, constant, _QUICK_BALLS)
+            left = _round_balls(_QUICK_BALLS[op], left, decimals, digits, most_places)
     if len(left):
         with balls.precision(balls.TIE_BITS + 4 * digits):
-            _round_balls(_enclose(op, left, constant), left, decimals, digits, most_places)
+            _round_balls(_enclose(op, left, constant, {}), left, decimals, digits, most_places)
     if digits > DIGITS and any(places == most_places for _, places in decimals):
         raise too_many_digits()
     most = max((places for _, places in decimals), default=0)

@@ -14,6 +14,7 @@ from isingc.model.context import here
 
 
 def const(value: Any) -> Op:
+    """The op for a number or an array of numbers."""
     if isinstance(value, Numbers):
         data = value
     elif isinstance(value, float | np.ndarray | np.floating) and np.asarray(value).dtype.kind == "f":
@@ -27,15 +28,18 @@ def const(value: Any) -> Op:
 
 
 def gather(sources: tuple[Op, ...], index: Any) -> Op:
+    """These positions among the sources' elements, laid end to end."""
     index = np.asarray(index)
     return ops.Gather(sources, index.shape, here(), index)
 
 
 def reshaped(x: Op, shape: Shape) -> Op:
+    """The same elements in another shape."""
     return x if x.shape == shape else gather((x,), np.arange(x.size).reshape(shape))
 
 
 def common_shape(*shapes: Shape) -> Shape:
+    """The shape that all of these broadcast to."""
     if len(set(shapes)) == 1:
         return shapes[0]
     try:
@@ -48,18 +52,22 @@ def common_shape(*shapes: Shape) -> Shape:
 
 
 def add(a: Op, b: Op) -> Op:
+    """`a + b`."""
     return ops.Add((a, b), common_shape(a.shape, b.shape), here())
 
 
 def multiply(a: Op, b: Op) -> Op:
+    """`a * b`."""
     return ops.Multiply((a, b), common_shape(a.shape, b.shape), here())
 
 
 def negate(x: Op) -> Op:
+    """`-x`."""
     return multiply(x, const(-1))
 
 
 def subtract(a: Op, b: Op) -> Op:
+    """`a - b`."""
     return add(a, negate(b))
 
 
@@ -86,6 +94,7 @@ def divide(a: Op, b: Op) -> Op:
 
 
 def power(base: Op, exponent: Op) -> Op:
+    """`base ** exponent`, by repeated squaring. The exponent is constant, and may be an array."""
     need_constant(exponent, "an exponent")
     given = constant(exponent)[..., 0]
     if given.den != 1 or ((given.data < 0).any() and not base.is_constant):
@@ -133,6 +142,7 @@ def _check_power(base: Op, times: int) -> None:
 
 
 def matmul(a: Op, b: Op) -> Op:
+    """`a @ b`, as in NumPy."""
     inner = b.shape[max(len(b.shape) - 2, 0)] if b.shape else None
     if not a.shape or a.shape[-1] != inner:
         raise ModelError(

@@ -39,6 +39,7 @@ def numpy_errors() -> Iterator[None]:
 
 
 def stacked(parts: Sequence[Op], axis: int = 0) -> Op:
+    """Parts of one shape, side by side along a new axis."""
     if len({part.shape for part in parts}) > 1:
         listed = " and ".join(str(list(shape)) for shape in list(dict.fromkeys(part.shape for part in parts))[:4])
         raise ModelError(f"the rows of an array must have one shape, but these have {listed}")
@@ -48,6 +49,7 @@ def stacked(parts: Sequence[Op], axis: int = 0) -> Op:
 
 
 def broadcast(x: Op, shape: Shape) -> Op:
+    """`x`, stretched to a shape."""
     return x if x.shape == shape else rearranged([x], lambda places: np.broadcast_to(places, shape))
 
 
@@ -85,6 +87,7 @@ def running_sums(x: Op, axis: int) -> Op:
 
 
 def integers(x: Op, role: str) -> Array:
+    """The value of a constant that must be whole. `role` names it in an error."""
     need_constant(x, role)
     value = constant(x)[..., 0]
     if value.den != 1:
@@ -119,6 +122,7 @@ def assigned(x: Op, key: Key, value: Op) -> Op:
 
 
 def chosen(condition: Op, if_one: Op, if_zero: Op) -> Op:
+    """`where`, for a condition that is known to be 0 or 1."""
     options = paired(broadcast(if_zero, common_shape(condition.shape, if_zero.shape)), if_one)
     shape = options.shape[:-1]
     base, pick = 2 * positions(shape), np.broadcast_to(positions(condition.shape), shape)

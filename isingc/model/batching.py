@@ -38,10 +38,12 @@ class Sums(NamedTuple):
 
     @property
     def calls(self) -> list[Call]:
+        """The calls among the sources."""
         return [source for source in self.sources if type(source) is Call]
 
     @property
     def reads_constants(self) -> bool:
+        """Whether some source is a constant. Every call must have been applied."""
         return any(map(_is_constant, self.sources))
 
 

@@ -124,10 +124,7 @@ def _assignments(program: Program, groups: Array) -> tuple[Array, Array]:
 
 def _search(program: Program, left: Array) -> tuple[Array, Array | None]:
     """As `_enumerate`. A requirement on other variables may be hard to meet, so it is brought in only if need be."""
-    try:
-        from isingc.exact import find_assignment
-    except ImportError:
-        return left, None
+    from isingc.exact import find_assignment  # it loads OR-Tools, which most programs never need
 
     flags = gather((program.outputs["flags"],), left)
     count = subtract(ops.Sum((flags,), (), flags.loc), const(1))

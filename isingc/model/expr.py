@@ -62,6 +62,7 @@ def as_op(value: Any) -> Op:
 
 
 def whole_number(value: Any, role: str) -> int:
+    """A value that must be one constant whole number. `role` names it in an error."""
     if type(value) is int:
         return value
     number = arranging.integers(as_op(value), role)
@@ -71,6 +72,7 @@ def whole_number(value: Any, role: str) -> int:
 
 
 def as_shape(value: Any) -> Shape:
+    """A length, or a list of lengths, as a tuple."""
     value = (value,) if type(value) is int else value
     is_plain = type(value) is tuple and set(map(type, value)) <= {int}
     lengths: Shape = value if is_plain else tuple(arranging.integers(as_op(value), "a shape").ravel().tolist())
@@ -79,12 +81,15 @@ def as_shape(value: Any) -> Shape:
 
 
 def as_axis(value: Any) -> Axis:
+    """An axis, a list of axes, or None, as NumPy takes it."""
     if value is None or type(value) is int:
         return value
     return tuple(arranging.integers(as_op(value), "an axis").ravel().tolist())
 
 
 def as_key(key: Any) -> arranging.Key:
+    """An index as a tuple, with an op for each array or expression in it."""
+
     def convert(item: Any) -> Any:
         if isinstance(item, slice):
             parts = item.start, item.stop, item.step

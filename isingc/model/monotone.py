@@ -46,6 +46,7 @@ class Peeled:
         return direction
 
     def same_function(self, other: "Peeled") -> bool:
+        """Whether both apply the same steps, whatever their cores."""
         return len(self.steps) == len(other.steps) and all(
             a.kind == b.kind and np.array_equal(a.amount, b.amount)  # type: ignore[arg-type]
             for a, b in zip(self.steps, other.steps, strict=True)

@@ -35,6 +35,7 @@ _MAX_RIVALS = 64
 
 
 def compare(a: Op, relation: str, b: Op) -> Op:
+    """1 where the true values stand in the relation, such as `<=`, and 0 elsewhere."""
     if relation in _MIRRORED:
         return compare(b, _MIRRORED[relation], a)
     shape = common_shape(a.shape, b.shape)
@@ -96,6 +97,7 @@ def _compare_scores(a: Op, relation: str, b: Op) -> Op | None:
 
 
 def compare_with_zero(x: Op, relation: str) -> Op:
+    """As `compare`, for `>=`, `>`, `==` and `!=` only."""
     if x.is_curved and isinstance(x, ops.Add):
         minuend, negated = x.operands
         if isinstance(negated, ops.Multiply) and negated.operands[1].is_constant and not x.is_partial:
@@ -137,6 +139,7 @@ def nearest_level(x: Op, lo: int, hi: int, levels: int) -> Op:
 
 
 def floor(x: Op) -> Op:
+    """The true value, rounded down to a whole number."""
     if x.size and peel(x):
         estimate = bounds(x).floats()
         if x.is_constant:  # float64 is off only next to an integer, where one true comparison settles it
@@ -151,6 +154,7 @@ def floor(x: Op) -> Op:
 
 
 def quantize(x: Op, step: Op) -> Op:
+    """The nearest multiple of a constant step; ties go up."""
     need_constant(step, "a step")
     if (constant(step).data <= 0).any():
         raise ModelError("a step must be above 0")
@@ -158,6 +162,7 @@ def quantize(x: Op, step: Op) -> Op:
 
 
 def remainder(x: Op, modulus: Op) -> Op:
+    """`x % modulus`, for a constant modulus that has no zeros."""
     quotient = divide(x, modulus)
     if quotient.is_curved:
         return subtract(x, multiply(floor(quotient), modulus))
@@ -169,11 +174,13 @@ def remainder(x: Op, modulus: Op) -> Op:
 
 
 def extreme(x: Op, largest: bool) -> Op:
+    """The largest or the smallest along the last axis."""
     _check_not_empty(x)
     return ops.Extreme((x,), x.shape[:-1], here(), largest)
 
 
 def arg_extreme(x: Op, largest: bool) -> Op:
+    """The first position of the largest or the smallest along the last axis."""
     _check_not_empty(x)
     x = _ranked_alike(x)
     x = x if largest else negate(x)

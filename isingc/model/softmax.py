@@ -16,6 +16,7 @@ from isingc.model.context import here
 
 
 def read_step(step: Op) -> Fraction:
+    """The `step` of a softmax, checked."""
     need_constant(step, "a step")
     if step.shape or constant(step).data[0] <= 0:
         raise ModelError("a step must be one number above 0")

@@ -88,6 +88,23 @@ def test_in_python_the_guard_may_come_later():
     assert model.evaluate({"k": [2] * 500}).objective == 4000
 
 
+@pytest.mark.parametrize(
+    ("use", "guard", "too_weak"),
+    [
+        ("minimize pay[sum(x)]", "sum(x) <= 3", "sum(x) <= 4"),
+        ("minimize sum(x[:9]) / ((range(40) % 3 + 1) @ x)", "any(x)", "x[0] == x[1]"),
+        ("minimize log(sum(x[:20]) - sum(x[20:]))", "sum(x[20:]) < n and n <= sum(x[:20])", "n <= sum(x[:20])"),
+        ("minimize pay[(range(40) % 4) @ x]", "sum(x) == 1", "sum(x) <= 2"),
+    ],
+)
+def test_a_guard_may_depend_on_more_assignments_than_can_be_listed(use, guard, too_weak):
+    text = f"const pay = {PAY}\nvar x: bit[40]\nvar n: int(0, 20)\n{use}\nrequire "
+    assert ic.parse(text + guard).compile().bqm.num_variables
+    with pytest.raises(ic.ModelError, match="but this can be") as error:
+        ic.parse(text + too_weak)
+    assert error.value.loc.line == 4
+
+
 @pytest.mark.parametrize(("divisors", "step"), [((-4, 3), 1), ((1, 5), 1), ((-3, -1), 1), ((-1, 1), 0.25)])
 def test_an_unknown_divisor_works_as_in_python(divisors, step):
     model = ic.Model()

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 
 import pytest
 
@@ -80,6 +81,11 @@ def test_unknowns_in_the_interpreter_and_in_the_compiled_model(text, truth):
         sample = compiled.encode(values)
         assert (model.evaluate(values)["z"], compiled.decode(sample)["z"]) == (truth(x, y), truth(x, y)), values
         assert compiled.bqm.energy(sample) == 0
+
+
+def test_a_model_with_irrational_constants_can_be_pickled():
+    compiled = ic.parse("var x: int(1, 7)\noutput y = x * sqrt(2) >= sqrt(18)").compile()
+    assert pickle.loads(pickle.dumps(compiled)).decode(compiled.encode({"x": 3}))["y"] == 1
 
 
 def first_max(*values):
