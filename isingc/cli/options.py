@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_SHAPING_OPTIONS = ("set", "asked_goal", "encoding", "weight", "no_tables", "no_presolve", "bits")
+_SHAPING_OPTIONS = ("set", "asked_goal", "encoding", "weight", "weight_scale", "no_tables", "no_presolve", "bits")
 _SEARCH_OPTIONS = ("effort", "timeout", "chain_strength", "embedding")
 
 
@@ -86,8 +86,13 @@ def add_compile_arguments(parser: argparse.ArgumentParser, goal: str = "qubits")
         "--encoding", **repeated, type=_setting, metavar="VAR=KIND", help="one-hot, domain-wall or binary"
     )
     group.add_argument(
-        "--weight", **repeated, type=_weight, metavar="NAME=W", help="a constraint's weight, in place of the proved one"
+        "--weight",
+        **repeated,
+        type=_weight,
+        metavar="NAME=W",
+        help="a constraint's weight, in place of the proved one; NAME may be a pattern, such as cap*",
     )
+    group.add_argument("--weight-scale", type=float, metavar="X", help="multiplies all the weights")
     group.add_argument("--no-tables", action="store_true", help="lower gate by gate wherever that is possible")
 
 
@@ -98,7 +103,8 @@ def compile_model(model: "Model", args: argparse.Namespace) -> "Compiled":
 
         return load_compiled(args.file)
     encodings, weights = dict(_unique("--encoding", args.encoding)), dict(_unique("--weight", args.weight))
-    return model.compile(args.goal, encodings=encodings, weights=weights, tables=not args.no_tables)
+    compiled = model.compile(args.goal, encodings=encodings, weights=weights, tables=not args.no_tables)
+    return compiled if args.weight_scale is None else compiled.reweighted(scale=args.weight_scale)
 
 
 def add_seed_argument(parser: argparse.ArgumentParser) -> None:
