@@ -1,10 +1,8 @@
 """What `Model.compile` returns. Each method loads its part of the package when it is first used."""
 
-import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from isingc.artifact import Artifact
@@ -14,6 +12,7 @@ from isingc.errors import EmbeddingError, InputError
 from isingc.files import PathLike, check_not_input
 from isingc.hardware import Embedding, embed
 from isingc.ir.program import Program
+from isingc.penalties.naming import check_weight, expand_patterns
 from isingc.penalties.readout import readout_of
 from isingc.penalties.weighted import with_own_weights
 from isingc.pipeline import optimise
@@ -121,37 +120,61 @@ class Compiled(Artifact, Solvable):
 
         return cost_hamiltonian(self.bqm)
 
-    def reweighted(self, weights: Mapping[str, float]) -> "Compiled":
-        """The same model with these weights on named constraints. Below the proved weight, soundness is lost.
+    def reweighted(self, weights: Mapping[str, float] | None = None, *, scale: float = 1) -> "Compiled":
+        """The same model with other weights. Below its proved weight, a penalty may let a wrong ground state through.
 
-        A constraint that presolve has used up has no penalty to weight. The program is then compiled again with that
-        constraint kept, so the variables may differ.
+        A constraint that presolve has used up has no penalty to weight. If one is named, the program is compiled again
+        with that constraint kept, so the variables may differ.
+
+        Args:
+            weights: By the name of a constraint, or by a pattern such as `capacity*`.
+            scale: Multiplies the weights of all the other constraints and gadgets.
         """
-        lowering, options = self.internals, self.options
-        unweighted, chosen = lowering.unweighted, lowering.weights.copy()
-        requirements = self.program.requirements
-        names = dict.fromkeys(name for each in requirements for name in (each.name, *(row for row, _ in each.rows)))
-        for name, weight in weights.items():
-            if name not in names:
-                raise InputError(
-                    f"there is no constraint `{name}`", hint=f"the constraints are: {', '.join([*names][:20])}"
-                )
-            if not (isinstance(weight, Real) and 0 < float(weight) < math.inf):
-                raise InputError(f"the weight of `{name}` must be a number above 0, not {weight!r}")
-            if unweighted.circuit.walk:
-                raise InputError("a state machine has no constraints to weight", hint="give `weights` to `compile`")
-            items = unweighted.items_of(name)
-            if not items and options and unweighted.circuit.program.postsolve and name not in options.weighted:
-                earlier = {
-                    each: float(lowering.weights[unweighted.items_of(each)[0]] / lowering.den)
-                    for each in lowering.overridden
-                }
-                return compile_program(self.program, options, {**earlier, **weights}, self.notes)
-            if not items:
+        lowering, options, weights = self.internals, self.options, dict(weights or {})
+        if lowering.is_tuned:
+            raise InputError("a tuned model's weights go with its multipliers", hint="reweight it before tuning")
+        check_weight(scale, "the scale of the weights")
+        unweighted, chosen, total = lowering.unweighted, lowering.weights * scale, lowering.weight_scale * scale
+        given, matched = expand_patterns(self.program, weights)
+        if given and unweighted.circuit.walk:
+            raise InputError("a state machine has no constraints to weight", hint="give `weights` to `compile`")
+        items = unweighted.items_by_name
+        for name in (name for name in given if name not in items):
+            if options and unweighted.circuit.program.postsolve and name not in options.weighted:
+                earlier = {each: float(chosen[items[each][0]] / lowering.den) for each in lowering.overridden}
+                return compile_program(self.program, options, earlier | weights, self.notes, total)
+            if name not in matched:
                 raise InputError(f"`{name}` has no penalty of its own to weight: the rest of the model enforces it")
-            chosen[items] = float(weight) * lowering.den
-        lowering = with_own_weights(lowering, chosen, tuple(weights))
+        names = tuple(name for name in given if name in items)
+        for name in names:
+            chosen[items[name]] = float(given[name]) * lowering.den
+        lowering = replace(with_own_weights(lowering, chosen, names), weight_scale=total)
         return replace(self, bqm=lowering.bqm(), lowering=lowering)
+
+    def tuned(
+        self,
+        sampler: Any = "sa",
+        reads: int = 1000,
+        *,
+        seed: int = 0,
+        params: Mapping[str, Any] | None = None,
+        progress: bool = False,
+    ) -> "Compiled":
+        """The model with weights and multipliers learnt in rounds, for a machine that isingc cannot call.
+
+        It has the same variables, and decodes and saves like any other. It is not proved: a ground state may be
+        infeasible, and an energy only approximates the objective. Decode all the reads, and take the best feasible one.
+
+        Args:
+            sampler: The name of a sampler or a dimod sampler. Choose one that is like the machine.
+            reads: How many reads to learn from; at least 40.
+            seed: Fixes the result, if the sampler takes a seed.
+            params: The sampler's own options, such as `num_sweeps`.
+            progress: Shows a bar on standard error, if that is a terminal.
+        """
+        from isingc.sampling.rounds.tuning import tune
+
+        return tune(self, sampler, reads, seed, params or {}, progress)
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,12 +212,12 @@ class Embedded(Embedding, Solvable):
 
 
 def compile_program(
-    program: Program, options: Options, weights: Mapping[str, float], notes: tuple[str, ...]
+    program: Program, options: Options, weights: Mapping[str, float], notes: tuple[str, ...], scale: float = 1
 ) -> Compiled:
-    options = replace(options, weighted=tuple(weights))
+    options = replace(options, weighted=tuple(expand_patterns(program, weights)[0]) if weights else ())
     with program.origin.noted_in_errors():
         lowering = optimise(program, options)
     compiled = Compiled(
         program, lowering.bqm(), readout_of(lowering.unweighted), options.goal, notes, lowering, options
     )
-    return compiled.reweighted(weights) if weights else compiled
+    return compiled.reweighted(weights, scale=scale) if weights else compiled

@@ -19,6 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_json_argument(parser)
     options.add_compile_arguments(parser)
     options.add_embed_arguments(parser, more_targets="; `all` compares the three families")
+    parser.add_argument(
+        "--tune",
+        type=int,
+        nargs="?",
+        const=1000,
+        metavar="READS",
+        help="learn weights that anneal well, but are not proved, from simulated reads (1000 if no number is given)",
+    )
     group = parser.add_argument_group("results")
     group.add_argument(
         "--explain", action="store_true", help="break the cost down by line and cell, and list the rules that fired"
@@ -43,6 +51,8 @@ def run(args: argparse.Namespace) -> int:
         print(model.ir() if args.emit == "ir" else options.compile_model(model, args).circuit(), end="")
         return 0
     compiled = options.compile_model(model, args)
+    if args.tune is not None:
+        compiled = compiled.tuned(reads=args.tune, seed=args.seed, progress=True)
     if args.output:
         compiled.save(args.output)
     if not args.json:
@@ -68,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
 def _check_usage(args: argparse.Namespace) -> None:
     options.need_embed(args, ("plot", "save_embedding"))
     if args.emit:
-        _refuse_with("--emit", args, ("embed", "output", "html", "json", "explain"))
+        _refuse_with("--emit", args, ("embed", "output", "html", "json", "explain", "tune"))
     if args.embed == "all":
         _refuse_with("--embed all", args, ("plot", "html", "embedding", "save_embedding"))
     options.check_outputs([args.output, args.html, args.plot, args.save_embedding], [args.file, args.embed])

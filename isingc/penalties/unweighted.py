@@ -139,14 +139,15 @@ class UnweightedModel:
         rows = program.postsolve.enforced[program.spans[gadget.name]] if gadget.name and program.postsolve else []
         return [(program.requirements[number], int(element)) for number, element in rows if number >= 0]
 
-    def items_of(self, name: str) -> list[int]:
-        """The items that enforce a named requirement, or one named row of it."""
-        return [
-            start + row
-            for gadget, start in zip(self.gadgets, self.starts.tolist(), strict=False)
-            for row, (condition, element) in enumerate(self.enforced_by(gadget))
-            if condition.name == name or (condition.rows and condition.element_name(element) == name)
-        ]
+    @cached_property
+    def items_by_name(self) -> dict[str, list[int]]:
+        """The items that enforce each named requirement, and each named row of one."""
+        items = defaultdict(list)
+        for gadget, start in zip(self.gadgets, self.starts.tolist(), strict=False):
+            for row, (condition, element) in enumerate(self.enforced_by(gadget)):
+                for name in {condition.name, condition.element_name(element) if condition.rows else condition.name}:
+                    items[name].append(start + row)
+        return dict(items)
 
     def item_name(self, item: int) -> str:
         """A constraint's own name; else the kind of gadget with its variable or its line."""

@@ -41,12 +41,17 @@ class WeightedModel:
     bias_bits: int | None = None  # the width of the signed integers that the biases must be
     scale: Fraction = Fraction(1)  # energies are the objective times this
     rules: dict[str, int] = field(default_factory=dict)  # by weight rule, the items whose bound it set
+    weight_scale: float = 1  # what the user multiplied the other weights by
     is_tuned: bool = False  # the BQM also has multipliers, so these weights alone do not give it
 
     @property
     def den(self) -> int:
         """What a weight, or a term of `unweighted.objective`, is divided by in the BQM."""
         return int(self.unweighted.den / self.scale)
+
+    @property
+    def is_reweighted(self) -> bool:
+        return bool(self.overridden) or self.weight_scale != 1 or self.is_tuned
 
     @property
     def is_proved(self) -> bool:
@@ -136,7 +141,7 @@ def with_own_weights(weighted: WeightedModel, weights: Array, names: tuple[str, 
     model, bits = weighted.unweighted, weighted.bias_bits
     try:
         if (weights > weighted.weights).any():
-            proved = choose_weights(model, bits).weights if weighted.overridden else weighted.weights
+            proved = choose_weights(model, bits).weights if weighted.is_reweighted else weighted.weights
             check_precision(model, np.maximum(weights, proved), weighted.weight_bounds)
         if bits:
             find_scale(model, weights, bits, weighted.scale)

@@ -43,6 +43,8 @@ class Report:
     machine_edges: int | None = None
     is_proved: bool | None = None
     overridden: tuple[str, ...] = ()  # the constraints whose weights the user set
+    weight_scale: float = 1
+    is_tuned: bool = False
     ledger: Ledger | None = field(default=None, repr=False)
 
     @cached_property
@@ -68,9 +70,12 @@ class Report:
     def soundness(self) -> str:
         if self.is_proved is None:
             return f"unknown: {_SAVED}"
-        yours = f"your weight for {_some(list(self.overridden))}"
+        if self.is_tuned:
+            return "not proved: the weights are tuned, so a ground state may be wrong"
+        changes = [f"your weight for {_some(list(self.overridden))}"] if self.overridden else []
+        yours = " or ".join(changes + [f"your scale of {self.weight_scale:g}"] * (self.weight_scale != 1))
         if self.is_proved:
-            return f"proved, with {yours}" if self.overridden else "proved"
+            return f"proved, with {yours}" if yours else "proved"
         return f"no longer proved: {yours} is below the bound, so a ground state may be wrong"
 
     def rows(self) -> list[tuple[str, str]]:
@@ -161,6 +166,8 @@ def build_report(artifact: Artifact) -> Report:
             "machine_edges": len(circuit.machine.step) if circuit.machine else 0,
             "bits": lowering.bias_bits,
             "is_proved": lowering.is_proved,
+            "weight_scale": lowering.weight_scale,
+            "is_tuned": lowering.is_tuned,
             "overridden": tuple(dict.fromkeys(lowering.overridden)),
             "ledger": ledger,
         }

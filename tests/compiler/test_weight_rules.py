@@ -95,7 +95,9 @@ def test_each_connected_part_has_its_own_bound():
     lowering = (
         ic.parse(f"var small_bits: bit[6]\nvar large_bits: bit[6]\n{rows}{objective}").compile(tables=False).lowering
     )
-    small, large = (lowering.weight_bounds[lowering.unweighted.items_of(name)].max() for name in ("small", "large"))
+    small, large = (
+        lowering.weight_bounds[lowering.unweighted.items_by_name[name]].max() for name in ("small", "large")
+    )
     assert small <= 6 and large >= 1000
 
 

@@ -35,7 +35,7 @@ def count_rounds(asked: int | None, artifact: Artifact, sampler: Sampler, reads:
     if asked is not None:
         return asked
     # Weights that the user set or tuned are meant to be sampled. So are starting states, which belong to one job.
-    is_set = weighted.overridden or weighted.is_tuned or "initial_states" in given
+    is_set = weighted.is_reweighted or "initial_states" in given
     is_slow = sampler.is_size_limited and not sampler.is_chip  # it trains anew for each model
     return 1 if is_set or is_slow else usual_rounds(reads)
 
@@ -53,28 +53,35 @@ def sample_in_rounds(
     physics: Physics | None = None,
     gauges: int = 0,
 ) -> tuple[Any, list[Round]]:
-    """A BINARY SampleSet of the reads, and what each round came to.
-
-    The first round samples the proved model, whose reads tend to be feasible and give the others a mark to beat.
-    """
+    """A BINARY SampleSet of the reads, and what each round came to."""
     tuner, proved, parts = Tuner(artifact, rounds, rng), Problem.of(artifact, None, physics), []
-    is_proved = True
     for number, (share, turns) in enumerate(zip(*(split_evenly(n, rounds) for n in (reads, gauges)), strict=True)):
-        anchored = number >= _FREE_SHARE * rounds and number % _FREE_EVERY > 0
-        problem = proved if is_proved else as_problem(tuner, tuner.model(anchored), physics)
+        kind = _choose_kind(tuner, number, rounds)
+        problem = proved if kind == "proved" else as_problem(tuner, tuner.model(kind == "anchored"), physics)
         found = session.sample(problem, share, min(max(turns, 1), share) if gauges else 0)
         parts.append(found)
         if session.failure:
             break
         bits = np.ascontiguousarray(found.T, np.uint8)
-        if is_proved:
+        if kind == "proved":
             tuner.judge(bits, "proved", tuner.lagrangian.proved)
-            # With no objective, a feasible read is an optimum, and the proved model favours none of them.
-            is_proved = tuner.best is not None and not tuner.has_objective
         else:
             tuner.observe(bits)
     samples = np.concatenate(parts), artifact.labels
     return dimod.SampleSet.from_samples(samples, "BINARY", 0.0, sort_labels=False), tuner.history
+
+
+def _choose_kind(tuner: Tuner, number: int, rounds: int) -> str:
+    """The first round samples the proved model, whose reads tend to be feasible and give the others a mark to beat.
+
+    Until they beat it, that model keeps a share of the rounds. With no objective it then keeps them all, since any
+    feasible read is an optimum, and the proved model favours none of them.
+    """
+    leader = next((each.kind for each in reversed(tuner.history) if each.is_record), None)
+    if not number or (leader == "proved" and not tuner.has_objective):
+        return "proved"
+    turn = number % _FREE_EVERY if number >= _FREE_SHARE * rounds else 0
+    return "free" if not turn else "proved" if turn == 1 and leader == "proved" else "anchored"
 
 
 def as_problem(tuner: Tuner, spins: Ising, physics: Physics | None = None) -> Problem:
