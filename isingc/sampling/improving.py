@@ -2,11 +2,13 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from isingc.errors import LimitError
 from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
@@ -63,7 +65,13 @@ class Stages:
             self._add("repaired", reads.seconds, lambda: repair(self._scorer, reads.levels, candidates, self._rng))
         if self.batches and not self._clock.left:
             return
-        searcher = self.searcher = Searcher(self._program, self._rng, effort, self._clock, self._request.executor)
+        try:
+            searcher = self.searcher = Searcher(self._program, self._rng, effort, self._clock, self._request.executor)
+        except LimitError as error:
+            if not reads:
+                raise
+            warnings.warn(f"the reads are only repaired, since the search cannot run: {error.message}", stacklevel=4)
+            return
         if effort:
             self._offer_best(searcher)
             searcher.try_listing()
@@ -88,6 +96,7 @@ class Stages:
             parts.append(self._scorer.assess(self.searcher.runners_up))
         found = Assignments.joined(parts)
         found = found.take(distinct(found.levels, found.ranking()))
+        found = found.take(slice(max(1, np.isfinite(found.miss).sum())))  # without the reads that spell nothing
         if found.miss[0] and self.searcher:
             nearest = np.flatnonzero(found.miss == found.miss[0])[:_MOST_POLISHED]
             order = np.arange(len(found.miss))

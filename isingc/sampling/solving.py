@@ -56,6 +56,9 @@ def solve(subject: Subject, request: Request, began: float | None = None) -> Res
     found = stages.answers()
     answer, searcher = found.take(slice(1)), stages.searcher
     goal = None if reference is None else -reference if program.maximize else reference
+    # The reads of later rounds depend on earlier ones, and a search cannot be cut short by taking fewer starts.
+    in_rounds = bool(reads and reads.facts.get("rounds"))
+    wholes = {"polished", "random, polished", "searched", *(("raw", "repaired") if in_rounds else ())}
     stats = Stats(
         **(reads.facts if reads else {}),
         seed=request.seed,
@@ -66,7 +69,7 @@ def solve(subject: Subject, request: Request, began: float | None = None) -> Res
         is_judged=request.judge is not None,
         found_by=next((name for name, (each, _) in stages.batches.items() if each.hits(answer).any()), None),
         stages={
-            name: Stage.of(each, answer, seconds, program.maximize, name.endswith(("polished", "searched")), goal)
+            name: Stage.of(each, answer, seconds, program.maximize, name in wholes, goal)
             for name, (each, seconds) in (stages.batches | stages.onlookers).items()
         },
     )

@@ -32,11 +32,13 @@ _RUNS_PER_ROUND = 4
 _FIRST_WORK_PER_ENTRY, _LEAST_WORK, _MOST_WORK = 30_000, 3_000_000, 500_000_000  # of a run; 5e8 is about a second
 _GROWTH = 1.6  # of the runs, from round to round
 _REHEATING = 0.3  # a run from the best assignment starts this far from cold to hot, on a log scale
+_SPREAD = 1.7  # the most by which a run is warmer or colder than its style
 _MEMORY = 0.6  # of a style's standing
 
 _BUDGET = 4e9  # at an effort of 1
 # The best is believed once several independent runs have reached it, and those were not all short ones.
 _WITNESSES, _WITNESS_WORK_PER_ENTRY, _MOST_WITNESS_WORK = 4, 4e6, 2e8
+_CONSENSUS = 0.75  # of all fresh runs; if fewer agree, the program is hard enough to deserve twice that work
 _PATIENCE, _LEAST_PATIENCE = 5, 1.5e9  # without them, the search gives up after this many times the work that found it
 _THOROUGHNESS = 8  # with a time limit, the user would rather wait than lose a better answer
 
@@ -57,7 +59,7 @@ class Portfolio:
         self._width = _RUNS_PER_ROUND * math.ceil(math.sqrt(effort))
         self._fresh: list[int] = []  # the style of each run of this round that starts afresh
         self._witnesses: list[int] = []  # the work of each fresh run that has reached the best
-        self._rounds, self._found_at = 0, 0
+        self._rounds, self._fresh_runs, self._found_at = 0, 0, 0
         self.spent = 0
         self.best: Found | None = None
 
@@ -70,6 +72,8 @@ class Portfolio:
         if self.best and not self.best.miss and self.best.objective <= self._landscape.floor:
             return True
         enough = min(_WITNESS_WORK_PER_ENTRY * self._landscape.movers, _MOST_WITNESS_WORK) * self._effort
+        if len(self._witnesses) < _CONSENSUS * self._fresh_runs:
+            enough *= 2
         if len(self._witnesses) >= _WITNESSES * max(self._effort, 1) and sum(self._witnesses) >= enough:
             return True
         if self._is_timed or not self.best:
@@ -95,7 +99,7 @@ class Portfolio:
         share = min(most_work, self.budget - self.spent) / (len(self._fresh) + resumed)
         work, best = max(int(min(self._work, self._longest, share)), 1), self.best
         cap = best.objective if best and not best.miss else math.inf
-        plans = [(self._styles[style], start) for style, start in zip(self._fresh, self._starts(), strict=True)]
+        plans = [(self._vary(style), start) for style, start in zip(self._fresh, self._starts(), strict=True)]
         if best:
             style = self._styles[order[self._rounds // 2 % 2]]
             plans += [(style._replace(hot=style.cold * (style.hot / style.cold) ** _REHEATING), best.levels)] * resumed
@@ -114,8 +118,13 @@ class Portfolio:
             self._standings[style] += (losses / len(fresh) - self._standings[style]) * (
                 1 - _MEMORY * bool(self._rounds)
             )
-        self._rounds += 1
+        self._rounds, self._fresh_runs = self._rounds + 1, self._fresh_runs + len(fresh)
         self._work = min(self._work * _GROWTH, self._longest)
+
+    def _vary(self, number: int) -> Style:
+        """Runs that are all alike would all be misled alike."""
+        style, warmth = self._styles[number], _SPREAD ** self._rng.uniform(-1, 1)
+        return style._replace(hot=style.hot * warmth, cold=style.cold * warmth)
 
     def _starts(self) -> Array:
         """Random ones, and in turn the lowest levels, which suit a program whose answers are sparse."""

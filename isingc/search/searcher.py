@@ -27,7 +27,7 @@ DESCENT = Style(PRICED, 0.001, 0.001, patience=4)
 _POLISH_WORK, _POLISH_WORK_PER_ENTRY = 30_000_000, 3_000  # for all starts together, and at most for each
 
 _LISTING_CELLS = 3e7  # about a tenth of a second of NumPy
-_BEAM_CELLS = 1e8, 1e9  # of a narrow beam, and of a wide one
+_BEAM_CELLS = 3e7, 5e8  # of a narrow beam, and of a wide one
 _CELLS_PER_SECOND = 1e8  # with room to spare
 _FIRST_SPEED = 1e8  # of the compiled runs on each core, in work a second, until it has been measured
 _RUNS_ON_AN_EXECUTOR = 16  # under a time limit
@@ -46,7 +46,7 @@ class Searcher:
         self, program: Program, rng: np.random.Generator, effort: float, clock: Clock, executor: Executor | None = None
     ) -> None:
         self._program, self._rng, self._effort, self._clock, self._executor = program, rng, effort, clock, executor
-        self._presolved = presolve(program)
+        self._presolved = presolve(program, longest_row=math.inf)
         self._graph = flatten(self._presolved.program)
         self._landscape = lay_out(self._graph)
         self._workers = Workers(self._landscape, clock, executor)
@@ -111,7 +111,7 @@ class Searcher:
         last = 0
         for cells in _BEAM_CELLS:
             width = self._beam.width_for(min(cells * self._effort, self._clock.left * _CELLS_PER_SECOND / 2))
-            if width > last and not self.is_settled:
+            if width > 2 * last and not self.is_settled:
                 self._take(self._beam.decode(last := width, self._clock))
 
     def _take(self, decoded: Decoded | None) -> None:
