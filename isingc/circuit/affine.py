@@ -10,6 +10,8 @@ from isingc.errors import LimitError
 from isingc.ir.numbers import Array, Numbers, aligned, without_dust
 from isingc.limits import MAX_TERMS
 
+_LEAST_SPARSE_PRODUCT = 20_000  # terms times states; below this, building a SciPy matrix takes longer than it saves
+
 
 def runs(starts: Array, lengths: Array) -> Array:
     """`start, start + 1, ...` for each run, end to end."""
@@ -234,7 +236,7 @@ class Affine:
         """Each row's value for each column of `bits`."""
 
         def add_up(coef: Array) -> Array:
-            if coef.dtype == object or len(coef) * bits.shape[1] < 20_000:
+            if coef.dtype == object or len(coef) * bits.shape[1] < _LEAST_SPARSE_PRODUCT:
                 return reduce_runs(np.add, coef[:, None] * bits[self.cols].astype(coef.dtype), self.indptr)
             used, cols = np.unique(self.cols, return_inverse=True)
             compact = Affine(self.indptr, cols, self.coef, self.const)

@@ -10,7 +10,7 @@ from isingc.circuit.bits import Bits
 from isingc.circuit.gates import Gate, spelt
 from isingc.ir.numbers import Array
 
-_MAX_TABLE_BITS = 512
+_MAX_TABLE_BITS = 512  # with 4,096 states, such a table takes 2 MB
 
 
 class States(NamedTuple):

@@ -16,7 +16,7 @@ from isingc.lowering.lower import Lowering
 from isingc.lowering.tables import value_set
 
 _MOST_INTERPRETED = 2**24  # elements, over all assignments
-_MOST_LISTED_ELEMENTS = 4_096
+_MOST_LISTED_ELEMENTS = 4_096  # each takes about a millisecond
 
 
 def _program(roots: list[Op]) -> Program:

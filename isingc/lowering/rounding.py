@@ -9,6 +9,7 @@ from isingc.lowering.builder import WIDE_PEAK, Builder
 from isingc.lowering.carries import are_wide, as_number
 from isingc.lowering.digits import bit_lengths, spell
 from isingc.lowering.polynomials import apply_on_few_groups, items
+from isingc.lowering.ranges import find_ranges
 from isingc.lowering.staircases import normalised, walls
 from isingc.lowering.unary_maximum import unary_maximum
 from isingc.lowering.wide import divide_wide, maximum_wide, rectify_wide
@@ -16,12 +17,10 @@ from isingc.lowering.wide import divide_wide, maximum_wide, rectify_wide
 _MOST_STEPS = 2  # up to here a wall has no more bits than a binary number
 
 
-def _range(builder: Builder, forms: Affine, limits: Numbers, unit: Numbers) -> tuple[Array, Array]:
-    """Bounds of whole-number forms. `limits` are those of the same values before they were divided by `unit`."""
-    lo, hi = builder.pool.bounds(forms)
-    known = (limits * Numbers(unit.den)).floor().data // unit.data[:, None]
-    whole = forms.coef.data.dtype
-    return np.clip(known[:, 0], lo, hi).astype(whole), np.clip(known[:, -1], lo, hi).astype(whole)
+def _range(builder: Builder, forms: Affine, factors: Array, whole: Affine, limits: Numbers) -> tuple[Array, Array]:
+    """As `find_ranges`, in the type of `whole`."""
+    lo, hi = find_ranges(builder.pool, forms, factors, whole, limits)
+    return lo.astype(whole.coef.data.dtype), hi.astype(whole.coef.data.dtype)
 
 
 def _counted(builder: Builder, kind: str, forms: Affine, divisor: Array, lo: Array, hi: Array) -> Affine:
@@ -48,7 +47,7 @@ def floor(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool) 
         factors = np.gcd(Numbers(forms.common_factors()).sized(forms.den), forms.den)
         whole = builder.admit(forms.divided(factors))
         divisor = builder.admit(Affine.constants(forms.den // factors)).const.data
-        lo, hi = _range(builder, whole, limits[rest], Numbers(factors, forms.den))
+        lo, hi = _range(builder, forms, factors, whole, limits[rest])
         # Terms that the divisor divides can pass straight through. Ancillas do so only if the quotient would have as
         # many digits: otherwise a recurrence would carry all its history along.
         passes = whole.coef.data % divisor[whole.rows] == 0
@@ -79,7 +78,7 @@ def condense(builder: Builder, forms: Affine, limits: Numbers) -> Affine:
     if not len(rows) or not forms.coef.is_exact or forms.coef.peak > WIDE_PEAK:
         return forms
     whole, unit = _in_lowest_terms(builder, forms[rows], len(rows))
-    lo, hi = _range(builder, whole, limits[rows], unit)
+    lo, hi = _range(builder, forms[rows], unit.data, whole, limits[rows])
     gains = np.flatnonzero((hi > lo) & (bit_lengths(hi - lo) < whole.lengths))
     if not len(gains):
         return forms
@@ -97,7 +96,7 @@ def rectify(builder: Builder, forms: Affine, limits: Numbers, in_objective: bool
     parts, rest = apply_on_few_groups(builder, forms, len(forms), function, in_objective)
     if len(rest):
         whole, unit = _in_lowest_terms(builder, forms[rest], len(rest))
-        lo, hi = _range(builder, whole, limits[rest], unit)
+        lo, hi = _range(builder, forms[rest], unit.data, whole, limits[rest])
         # max(f, 0) = f + max(-f, 0), which is far cheaper if f is hardly ever negative.
         is_flipped = (-lo <= _MOST_STEPS) & (-lo < hi)
         sign = 1 - 2 * is_flipped
@@ -119,9 +118,10 @@ def maximum(
     parts, rest = apply_on_few_groups(builder, forms, count, function, in_objective)
     if not len(rest):
         return Affine.assembled(parts)
-    whole, unit = _in_lowest_terms(builder, items(forms, rest, count), len(rest))
+    forms = items(forms, rest, count)
+    whole, unit = _in_lowest_terms(builder, forms, len(rest))
     known = limits.reshape(count, arity, -1)[rest].reshape(len(whole), -1)
-    lo, hi = (ends.reshape(-1, arity) for ends in _range(builder, whole, known, unit[np.arange(len(whole)) // arity]))
+    lo, hi = (ends.reshape(-1, arity) for ends in _range(builder, forms, np.repeat(unit.data, arity), whole, known))
     if not wants_index and (result := unary_maximum(builder, whole, lo, hi)):
         return Affine.assembled([*parts, (rest, result * unit)])
     lead, base = np.repeat(hi.max(axis=1), arity), lo.max(axis=1)

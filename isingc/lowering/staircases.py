@@ -12,6 +12,7 @@ from isingc.ir.numbers import Array, Numbers, aligned
 from isingc.lowering import fitting
 from isingc.lowering.builder import WIDE_PEAK, Builder, is_too_wide, narrow_enough
 from isingc.lowering.polynomials import apply_on_few_groups
+from isingc.lowering.ranges import find_ranges, least_reaching
 from isingc.lowering.sums import around_count
 from isingc.lowering.twins import Twins, copy_forms, find_twins
 
@@ -37,14 +38,8 @@ def normalised(builder: Builder, forms: Affine, cuts: Numbers, limits: Numbers) 
     """The same comparisons in lowest terms. `limits` (rows, 2) are bounds that are known from elsewhere."""
     factors = np.maximum(forms.common_factors(), 1)
     unit = (forms - forms.const).divided(factors)
-
-    def least_reaching(values: Numbers) -> Array:
-        return np.asarray(-(-(values - forms.const[:, None]).ceiling_on(forms.den).data // factors[:, None]))
-
-    lo, hi = builder.pool.bounds(unit)
-    known = least_reaching(limits + Numbers(np.array([0, 1]), forms.den * limits.den))
-    lo, hi = np.clip(known[:, 0], lo, hi), np.clip(known[:, -1] - 1, lo, hi)
-    whole_cuts = np.clip(least_reaching(cuts), lo[:, None], hi[:, None] + 1)
+    lo, hi = find_ranges(builder.pool, forms, factors, unit, limits)
+    whole_cuts = np.clip(least_reaching(forms, factors, cuts), lo[:, None], hi[:, None] + 1)
     return Normal(unit, *(Numbers(part).narrowed().data for part in (whole_cuts, lo, hi)))
 
 

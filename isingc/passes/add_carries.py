@@ -24,7 +24,7 @@ def add_carries(circuit: Circuit) -> Circuit:
     """
     builder = Builder.resume(circuit)
     builder.gates = []
-    needs = polarities(circuit) if builder.options.max_coefficient else np.full(circuit.pool.count, BOTH)
+    needs = polarities(circuit) if builder.options.max_coefficient else np.full(circuit.pool.count, BOTH, np.uint8)
     for gate in circuit.gates:
         builder.loc = gate.loc
         if isinstance(gate, Staircase):
@@ -32,7 +32,10 @@ def add_carries(circuit: Circuit) -> Circuit:
         else:
             builder.gates.append(gate)
     constraints = tuple(part for each in circuit.constraints for part in _narrow_constraints(builder, each))
-    return replace(circuit, gates=tuple(builder.gates), constraints=constraints)
+    carried = replace(circuit, gates=tuple(builder.gates), constraints=constraints)
+    # A column needs its inputs right in both directions, so a gate that was an implication may now square its sum.
+    may_square = len(carried.gates) > len(circuit.gates) and (needs != BOTH).any()
+    return add_carries(carried) if may_square else carried
 
 
 def widest_row(circuit: Circuit) -> int:
