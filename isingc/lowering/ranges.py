@@ -1,8 +1,8 @@
 """The range of a form. Every gate and constraint takes its ends from here.
 
 Two things narrow it, and neither implies the other. The bounds of the op, which include the domains that presolve
-found, know that `abs(x)` is not negative. The pool knows the bits: that a group spells one level, and that a cap such as
-`sum(x) <= 7` leaves few of them set. Where the states of the bits can be listed, `Reach` then finds gaps in the range.
+found, know that `abs(x)` is not negative. The pool knows the bits: that a group spells one level, and that a cap such
+as `sum(x) <= 7` leaves few of them set. Where the bits' states can be listed, `Reach` then finds gaps in the range.
 """
 
 import numpy as np

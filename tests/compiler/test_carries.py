@@ -1,8 +1,8 @@
 """Wide numbers: no row that is squared passes the limit, and the meaning stays exact."""
 
 import operator
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +10,8 @@ from circuits import check_every_pass, rules_of
 from promises import check_against
 
 import isingc as ic
-from isingc.context import Options
+from isingc import pipeline
+from isingc.context import Context
 from isingc.ir.interpreter import run
 
 USES = {
@@ -54,15 +55,15 @@ def test_every_use_of_a_wide_sum_keeps_its_meaning(use, digits, limit, seed=1):
 
 @pytest.mark.parametrize("relation", ["<=", "==", "!="])
 def test_ground_states_with_carries_are_the_optima(relation, monkeypatch):
-    """The pipeline is made to refuse plain rows, so that a model with carries is small enough to enumerate."""
+    """A low limit is forced on the pipeline, so that a model with carries is small enough to enumerate."""
     weights, values, model = np.array([37, 52, 19, 44, 15]), np.array([3, 6, 1, 4, -1]), ic.Model()
     x = model.bit("x", 5)
     holds = {"<=": operator.le, "==": operator.eq, "!=": operator.ne}[relation]
     bound = 152 if relation == "!=" else 71
     model.require(holds(weights @ x, bound))
     model.maximize(values @ x)
-    limited = partial(Options, max_coefficient=63 if relation == "!=" else 31, presolve=False)
-    monkeypatch.setattr("isingc.compiled.Options", limited)
+    limit = 63 if relation == "!=" else 31
+    monkeypatch.setattr(pipeline, "Context", lambda options, log: Context(replace(options, max_coefficient=limit), log))
     compiled = check_against(model, lambda x: (-values @ x, {}) if holds(weights @ x, bound) else None, tables=False)
     assert rules_of(compiled)["carries"]
 
