@@ -125,7 +125,8 @@ class _Table:
 
     def _is_header(self, rows: list[Row], key: str | None) -> bool:
         first, *others = rows[0].cells
-        if _is_words(rows[0]) or (key is not None and _folded(key) in map(_folded, rows[0].cells)):
+        is_annotated = not others and re.search(r"\s[0-9]+[.,][0-9]+$", first)  # `about 1.5`, atop a column
+        if (_is_words(rows[0]) and not is_annotated) or (key is not None and _folded(key) in map(_folded, rows[0].cells)):
             return True
         if len(rows) == 1:
             return False
@@ -203,10 +204,8 @@ class _Table:
         try:
             values = self._sheet.read_numbers(self.items, columns)
         except InputError as error:
-            if key is None and self._width > 1 and "not a number" in error.message:
-                error.hint = (
-                    error.hint or '`load(path, "name")` reads one column, and `index=True` leaves out the first'
-                )
+            if key is None and (self._names not in (None, 0) or error.message.startswith("column 1 holds")):
+                error.hint = error.hint or '`load(path, "name")` reads one column; `index=True` leaves out the first'
             raise
         if self._options.footer is None:
             every = values if key is None else self._read_all_numbers(values)

@@ -180,8 +180,8 @@ def read_bounds(tokens: Tokens, section: Section, columns: Columns, column_of: A
     """Of two bounds on one side, the later stands."""
     stops, fault = _split(_BOUND, tokens, section)
     if fault is not None:
-        at = _match(rf"(?:{_VALUE}[<>=])?(?:[vf](?:[<>=]{_SIGNS})?)?", tokens, fault, section.stop)
-        raise tokens.expected(at, "a bound, such as `0 <= x <= 5`, `x >= 1` or `x free`")
+        end = _match(rf"(?:{_VALUE}[<>=])?(?:[vf](?:[<>=]{_SIGNS})?)?", tokens, fault, section.stop)
+        raise tokens.expected(end, "a bound, such as `0 <= x <= 5`, `x >= 1` or `x free`")
     is_name, free = tokens.mark(NAMES), stops[tokens.codes[stops - 1] == ord("f")] - 2
     free = free[is_name[free]]
     relations = section.start + np.flatnonzero(tokens.mark("<>=")[section.start : section.stop])

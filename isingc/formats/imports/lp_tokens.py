@@ -90,7 +90,7 @@ class Tokens:
         return np.frombuffer(self.kinds.translate(bytes(chr(code) in letters for code in range(256))), bool)
 
     def text(self, at: int) -> str:
-        return self.texts[self.ids[at]]
+        return self.texts[int(self.ids[at])]
 
     def values(self, at: Array) -> Array:
         return np.asarray(self._values[self.ids[at]])

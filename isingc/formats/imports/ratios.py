@@ -40,13 +40,14 @@ def _count_places(values: Array) -> Array:
 
 def _find_denominators(sizes: Array, windows: Array) -> Array:
     """That of the first convergent within each window, by continued fractions; 0 if chance could explain it."""
-    found, left = np.zeros(len(sizes), np.int64), np.arange(len(sizes))
-    rest, before, last = sizes % 1, np.zeros(len(sizes)), np.ones(len(sizes))
+    found = np.zeros(len(sizes), np.int64)
+    left, rest, before, last = np.flatnonzero(sizes), sizes % 1, 0 * sizes, np.ones_like(sizes)
     while len(left):
         is_telling = windows[left] * last**2 <= _CHANCE
         fits = is_telling & (np.abs(np.rint(sizes[left] * last) / last - sizes[left]) <= windows[left])
         found[left[fits]] = last[fits]
-        left, rest, before, last = (each[is_telling & ~fits & (rest > 1e-18)] for each in (left, rest, before, last))
+        goes_on = is_telling & ~fits & (rest > 1e-18)
+        left, rest, before, last = left[goes_on], rest[goes_on], before[goes_on], last[goes_on]
         digit, rest = np.divmod(1 / rest, 1)
         before, last = last, digit * last + before
     return found

@@ -110,4 +110,4 @@ def _find_values(problem: Problem, k: int, step: Fraction | None, origin: float)
         raise InfeasibleError(f"`{name}` has no value: {span}", hint=hint)
     if count > MAX_VARIABLE_VALUES:
         raise LimitError(f"a variable may have at most 2**53 values, and `{name}` has more", hint="narrow its range")
-    return Values("real" if not is_integer else "bit" if (first, count) == (0, 2) else "int", first, spacing, count)
+    return Values("real" if not is_integer else "bit" if first == 0 and count == 2 else "int", first, spacing, count)

@@ -24,6 +24,7 @@ def is_within(values: Array, stop: int | Array) -> bool:
 
 def check_op(op: Op) -> None:
     require(all(type(length) is int and length >= 0 for length in op.shape), "an op has no valid shape")
+    fits: object
     match op:
         case ops.Variable():
             fits = op.kind in _KINDS and op.size and op.step > 0 and 0 < op.count <= 2**53 and not op.operands
@@ -83,7 +84,7 @@ def check_artifact(artifact: Artifact) -> None:
     check_forms(readout.indicators, len(readout.indicator_entries), bits)
     require(is_within(readout.indicator_entries, entries), "it decodes a variable that it does not have")
     if (levels := readout.indicator_levels) is not None:
-        stops = sum(program.level_ranges)[readout.indicator_entries]
+        stops = np.add(*program.level_ranges)[readout.indicator_entries]
         require(levels.shape == stops.shape and is_within(levels, stops), "it decodes a value that is out of range")
     require(0 < artifact.scale < np.inf, "its scale is not a number above 0")
     require(readout.output_forms.keys() == program.outputs.keys(), "it does not decode every output")
