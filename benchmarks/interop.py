@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import dimod
+import highspy
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 from tabulate import tabulate
 
 import isingc as ic
+from isingc.formats.data.arrays import load_array
 from isingc.formats.data.samples import read_samples
 
 Timing = tuple[str, float]
@@ -87,22 +89,51 @@ def rounded_lstm(folder: Path, length: int, width: int) -> Iterator[Timing]:
     yield from import_and_compile(folder / "net.onnx", [length, width], weight_bits=4, levels=3)
 
 
-def constrained(folder: Path, variables: int, rows: int, terms: int) -> Iterator[Timing]:
-    """Knapsack rows over bits."""
+def fastest(action: Callable[..., Any], *arguments: Any) -> float:
+    return min(timed(action, *arguments)[1] for _ in range(5))
+
+
+def read_with_highs(path: Path) -> Any:
+    highs = highspy.Highs()
+    highs.silent()
+    highs.readModel(str(path))
+    return highs
+
+
+def constrained(folder: Path, variables: int, rows: int, terms: int, *, is_measured: bool = False) -> Iterator[Timing]:
+    """Knapsack rows over bits. Measured sizes are floats with all their digits."""
     rng, cqm = np.random.default_rng(0), dimod.CQM()
     names = np.array([f"x{k}" for k in range(variables)], object)
     cqm.add_variables("BINARY", names)
     cqm.set_objective(zip(names, rng.integers(-99, 0, variables) / 4, strict=True))
     for row in range(rows):
         chosen, sizes = names[rng.choice(variables, terms, replace=False)], rng.integers(1, 10, terms)
+        sizes = sizes + rng.random(terms) if is_measured else sizes
         cqm.add_constraint(zip(chosen, sizes, strict=True), "<=", sizes.sum() // 2, label=f"c{row}")
-    (folder / "model.lp").write_text(dimod.lp.dumps(cqm))
-    yield "load the LP file", timed(ic.load, folder / "model.lp")[1]
-    yield "peer: dimod.lp.load", timed(dimod.lp.load, str(folder / "model.lp"))[1]
+    lp, mps = folder / "model.lp", folder / "model.mps"
+    lp.write_text(dimod.lp.dumps(cqm))
+    read_with_highs(lp).writeModel(str(mps))
+    yield "load the LP file", fastest(ic.load, lp)
+    yield "peer: dimod.lp.load", fastest(dimod.lp.load, str(lp))
+    yield "load the MPS file", fastest(ic.load, mps)
+    yield "peer: HiGHS reads the MPS file", fastest(read_with_highs, mps)
     model, seconds = timed(ic.from_cqm, cqm)
     yield "from_cqm", seconds
-    yield "compile", timed(model.compile)[1]
-    yield "peer: dimod.cqm_to_bqm", timed(dimod.cqm_to_bqm, cqm)[1]
+    yield "to_cqm", timed(model.to_cqm)[1]
+    if not is_measured:
+        yield "compile", timed(model.compile)[1]
+        yield "peer: dimod.cqm_to_bqm", timed(dimod.cqm_to_bqm, cqm)[1]
+
+
+def measured(folder: Path, *sizes: int) -> Iterator[Timing]:
+    yield from constrained(folder, *sizes, is_measured=True)
+
+
+def table(folder: Path, rows: int, columns: int) -> Iterator[Timing]:
+    path, header = folder / "data.csv", ",".join(f"c{k}" for k in range(columns))
+    np.savetxt(path, np.random.default_rng(0).normal(size=(rows, columns)), "%.6f", ",", header=header, comments="")
+    yield "load the CSV file", fastest(load_array, path)
+    yield "peer: numpy.loadtxt", fastest(lambda: np.loadtxt(path, delimiter=",", skiprows=1))
 
 
 def exports(folder: Path, cities: int) -> Iterator[Timing]:
@@ -115,6 +146,8 @@ def exports(folder: Path, cities: int) -> Iterator[Timing]:
     for ending in (".bqm", ".ising.json", ".qubo.json", ".qubo", ".lp", ".npz", ".isingc"):
         seconds = timed(compiled.save, path := folder / f"model{ending}")[1]
         yield f"{compiled.bqm.num_interactions:,} couplers to {ending}, {path.stat().st_size / 1e6:.2f} MB", seconds
+    for ending in ".bqm", ".qubo":
+        yield f"load the {ending} file", timed(ic.load, folder / f"model{ending}")[1]
     loaded, seconds = timed(ic.load_compiled, path)
     yield "load_compiled", seconds
     yield "pickle and unpickle", timed(lambda: pickle.loads(pickle.dumps(compiled)))[1]
@@ -130,6 +163,8 @@ CASES: list[tuple[Callable[..., Iterator[Timing]], tuple[int, ...], tuple[int, .
     (rounded_mlp, (16, 8, 4), (784, 100, 10)),
     (rounded_lstm, (4, 4), (16, 16)),
     (constrained, (100, 20, 10), (20_000, 20_000, 10)),
+    (measured, (100, 20, 10), (20_000, 20_000, 10)),
+    (table, (100, 10), (100_000, 10)),
     (exports, (10,), (100,)),
 ]
 

@@ -13,6 +13,7 @@ from isingc.files import PathLike, decoding, note_input, read_json
 from isingc.formats.data.table import read_table
 from isingc.ir.numbers import Array
 from isingc.ir.op import check_shape
+from isingc.model.context import uncollected
 from isingc.model.expr import Expr, as_op
 
 
@@ -25,7 +26,8 @@ def load_array(path: PathLike, key: str | None = None, **options: Any) -> Expr:
     if options and reader is not read_table:
         raise InputError(f"`{next(iter(options))}` is an option for tables, and {file.name} is not one")
     note_input(file)
-    data = reader(file, key, **options)
+    with uncollected():
+        data = reader(file, key, **options)
     try:
         array = Expr(as_op(data))
     except IsingcError as error:

@@ -18,7 +18,7 @@ from isingc.ir.op import check_shape
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _MAYBE_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _PLAIN = re.compile(r"[-+.0-9eE]*+")
-_HASH = re.compile(r"#(\s|$)")
+HASH = re.compile(r"#(\s|$)")
 _TRUTHS = {"true": 1, "false": 0}
 _MAX_DIGITS = 4_000  # Python refuses to convert many more
 _LINES_SAMPLED = 25  # enough to outvote a few notes beneath a table
@@ -51,7 +51,9 @@ class Sheet:
         if numbered and (stated := re.fullmatch(r"sep=(.)", numbered[0][1])):  # Excel's way to name the separator
             sep, numbered = sep or stated[1], numbered[1:]
         self.sep = sep or self._find_separator([line for _, line in numbered])
-        self.rows = self._split([(k, line) for k, line in numbered if not self._is_comment(line, comments)])
+        self.rows = self._split(
+            [(k, line) for k, line in numbered if line[:1] != "#" or not self._is_comment(line, comments)]
+        )
 
     def error(self, row: Row, problem: str, hint: str | None = None) -> InputError:
         return InputError(problem, self.place(row), hint)
@@ -73,14 +75,14 @@ class Sheet:
             is_spaced = " " in bare and self._thousands != " " and all(map(_NUMBER.fullmatch, bare.split()))
             return " " if is_spaced else ","
 
-        last = (line for line in reversed(lines) if not _HASH.match(line) and re.search("(?i)[0-9]|true|false", line))
+        last = (line for line in reversed(lines) if not HASH.match(line) and re.search("(?i)[0-9]|true|false", line))
         votes = Counter(map(find_in, islice(last, _LINES_SAMPLED)))
         return votes.most_common(1)[0][0] if votes else ","
 
     def _is_comment(self, line: str, comments: bool | None) -> bool:
-        """Unless told, a line such as `# 2 pencil,4` is kept, since an item's name may begin in that way."""
-        if comments is not None or not _HASH.match(line):
-            return bool(comments) and line.startswith("#")
+        """Of a line that begins with `#`. Unless told, one such as `# 2 pencil,4` is kept, as it may be an item."""
+        if comments is not None or not HASH.match(line):
+            return bool(comments)
         first, *others = line.split(self.sep)
         return self.sep == " " or is_number(first[1:].strip()) or not any(is_number(c.strip(' "')) for c in others)
 

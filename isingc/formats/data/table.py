@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from isingc.errors import InputError
-from isingc.formats.data.sheet import Row, Sheet, is_number
+from isingc.formats.data.sheet import HASH, Row, Sheet, is_number
 from isingc.formats.data.totals import find_named_total, find_summed_total
 from isingc.ir.numbers import Array
 
@@ -97,7 +97,7 @@ class _Table:
 
     def _without_remarks(self, rows: list[Row]) -> list[Row]:
         """The sheet keeps a `# ` line that holds a number. It is an item only in a table whose rows have names."""
-        plain = [row for row in rows if not re.match(r"#(\s|$)", self._sheet.lines[row.line - 1])]
+        plain = [row for row in rows if not HASH.match(self._sheet.lines[row.line - 1])]
         if self._options.comments is not None or len(plain) == len(rows) or not plain:
             return rows
         first, last, kept = plain[0], plain[-1], {row.line for row in plain}
@@ -126,7 +126,9 @@ class _Table:
     def _is_header(self, rows: list[Row], key: str | None) -> bool:
         first, *others = rows[0].cells
         is_annotated = not others and re.search(r"\s[0-9]+[.,][0-9]+$", first)  # `about 1.5`, atop a column
-        if (_is_words(rows[0]) and not is_annotated) or (key is not None and _folded(key) in map(_folded, rows[0].cells)):
+        if (_is_words(rows[0]) and not is_annotated) or (
+            key is not None and _folded(key) in map(_folded, rows[0].cells)
+        ):
             return True
         if len(rows) == 1:
             return False
@@ -231,6 +233,9 @@ class _Table:
 
 def _without_margins(rows: list[Row]) -> list[Row]:
     """Without the empty columns at either edge."""
+    width = max((len(row.cells) for row in rows), default=0)
+    if any(len(row.cells) == width and row.cells[0] and row.cells[-1] for row in rows):
+        return rows
     left = min((next(k for k, cell in enumerate(row.cells) if cell) for row in rows), default=0)
     right = max((next(k for k in range(len(row.cells), 0, -1) if row.cells[k - 1]) for row in rows), default=0)
     return [Row(row.line, row.cells[left:right]) if left or len(row.cells) > right else row for row in rows]

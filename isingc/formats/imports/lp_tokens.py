@@ -33,23 +33,46 @@ _LABEL = rf"(?<!\S)(?:[^\s:<>=\[]++|{_SUBSCRIPT}|\[)++:"
 _TOKEN = re.compile(rf"{_LABEL}|\n|{_NAME}|{NUMBER}|<->|->|[<>=]=|=[<>]|\S")
 _LINE_END = "\\"  # it begins a comment, so no other is left in the text
 
+# A line of the list of distinct words that is more than one token, such as `x+y<=3`.
+_COMPOUND = re.compile(rf"\n(?!(?:{NUMBER}|{_NAME}|{_LABEL}|.)\n)(.+)")
+_SPECIAL = re.compile(r" (free|inf|infinity)(?= )", re.IGNORECASE | re.ASCII)
+
 _SIGNS = {"<=": "<", "=<": "<", ">=": ">", "=>": ">", "==": "=", "->": "A", "<->": "E", ".": "?", ",": "?", ";": "?"}
 _SIGNS |= {each: each for each in "+-*^/[]:<>=\n\\"}
-_WORDS = {"free": "f", "inf": "i", "infinity": "i"}
-_FIRST_LETTERS = dict.fromkeys("0123456789.", "n")
 
 
-def _intern(words: list[str]) -> tuple[list[str], Array]:
-    """The distinct words in the order in which they come, and which of them each word is."""
-    numbers = defaultdict[str, int](count().__next__)
-    which = np.fromiter(map(numbers.__getitem__, words), np.int64, len(words))
-    return list(numbers), which
+class _Vocabulary(defaultdict[str, int]):
+    """Numbers texts in the order in which they come."""
 
+    def __init__(self) -> None:
+        super().__init__(count().__next__)
 
-def _find_kind(text: str) -> str:
-    return _SIGNS.get(text) or (
-        "L" if text[-1] == ":" else _FIRST_LETTERS.get(text[0]) or _WORDS.get(text.lower(), "v")
-    )
+    def number(self, texts: list[str]) -> Array:
+        return np.fromiter(map(self.__getitem__, texts), np.int64, len(texts))
+
+    def split(self, words: Array) -> Array:
+        """The tokens of some words. Each distinct word is taken apart once."""
+        compounds = _COMPOUND.findall("\n".join(["", *self, ""]))
+        which, known = self.number(compounds), len(self)
+        pieces = self.number(_TOKEN.findall("\n".join([*compounds, ""])))
+        stops = np.flatnonzero(pieces == self["\n"])
+        firsts, lengths = np.arange(known), np.ones(known, np.int64)
+        lengths[which] = np.diff(stops, prepend=-1) - 1
+        firsts[which] = known + stops - lengths[which]
+        return np.append(np.arange(known), pieces)[runs(firsts[words], lengths[words])]
+
+    def find_kinds(self) -> Array:
+        """The letter for each text that is a token."""
+        listed = " ".join(["", *self, ""])
+        letters = np.frombuffer(listed.encode(), np.uint8)
+        spaces = np.flatnonzero(letters == ord(" "))
+        kinds = np.full(len(self), ord("v"), np.uint8)
+        kinds[np.isin(letters[spaces[:-1] + 1], list(b"0123456789."))] = ord("n")
+        kinds[letters[spaces[1:] - 1] == ord(":")] = ord("L")
+        for text, kind in (_SIGNS | {word: word[0].lower() for word in _SPECIAL.findall(listed)}).items():
+            if text in self:
+                kinds[self[text]] = ord(kind)
+        return kinds
 
 
 class Tokens:
@@ -57,12 +80,9 @@ class Tokens:
         self.file = file
         text = re.sub(r"\\.*", "", text) if "\\" in text else text  # PuLP and GLPK keep `\* ... *\` on one line
         self._text = re.sub(r"(?<![^\S\n])[^\S\n]++:", ":", text) if re.search(r":(?<=\s:)", text) else text
-        words, word_of = _intern(f"{self._text}\n".replace("\n", f" {_LINE_END} ").split())
-        self.texts, pieces = _intern(_TOKEN.findall("\n".join(words) + "\n"))
-        kinds = np.frombuffer("".join(map(_find_kind, self.texts)).encode(), np.uint8)
-        stops = np.flatnonzero(kinds[pieces] == ord("\n"))
-        lengths = np.diff(stops, prepend=-1) - 1
-        ids = pieces[runs((stops - lengths)[word_of], lengths[word_of])]
+        vocabulary = _Vocabulary()
+        ids = vocabulary.split(vocabulary.number(f"{self._text}\n".replace("\n", f" {_LINE_END} ").split()))
+        self.texts, kinds = list(vocabulary), vocabulary.find_kinds()
         is_end = kinds[ids] == ord(_LINE_END)
         ends = np.flatnonzero(is_end)
         self.line_stops = ends - np.arange(len(ends))  # for each line, the first token after it
@@ -74,8 +94,8 @@ class Tokens:
             self.codes[last[self.codes[last] == ord(inner)]] = ord(final)
         self.kinds = self.codes.tobytes()
         self._values = np.where(kinds == ord("i"), np.inf, np.nan)
-        numerals = np.flatnonzero(kinds == ord("n")).tolist()
-        self._values[numerals] = [float(self.texts[k]) for k in numerals]
+        numerals = np.flatnonzero((kinds == ord("n")) & (np.bincount(ids, minlength=len(kinds)) > 0))
+        self._values[numerals] = np.array([self.texts[k] for k in numerals.tolist()], float)
 
     def __len__(self) -> int:
         return len(self.ids)
