@@ -93,6 +93,8 @@ def add_compile_arguments(parser: argparse.ArgumentParser, goal: str = "qubits")
         help="a constraint's weight, in place of the proved one; NAME may be a pattern, such as cap*",
     )
     group.add_argument("--weight-scale", type=float, metavar="X", help="multiplies all the weights")
+    group.add_argument("--bits", type=int, metavar="N", help="make every bias a signed integer of this width")
+    group.add_argument("--no-presolve", action="store_true", help="keep what the requirements rule out")
     group.add_argument("--no-tables", action="store_true", help="lower gate by gate wherever that is possible")
 
 
@@ -103,7 +105,14 @@ def compile_model(model: "Model", args: argparse.Namespace) -> "Compiled":
 
         return load_compiled(args.file)
     encodings, weights = dict(_unique("--encoding", args.encoding)), dict(_unique("--weight", args.weight))
-    compiled = model.compile(args.goal, encodings=encodings, weights=weights, tables=not args.no_tables)
+    compiled = model.compile(
+        args.goal,
+        encodings=encodings,
+        weights=weights,
+        tables=not args.no_tables,
+        bits=args.bits,
+        presolve=not args.no_presolve,
+    )
     return compiled if args.weight_scale is None else compiled.reweighted(scale=args.weight_scale)
 
 

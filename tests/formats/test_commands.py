@@ -38,6 +38,7 @@ def test_every_command_takes_it(name, run, tmp_path):
     (tmp_path / "best.json").write_text(json.dumps(solved))
     assert run(f"eval {name} --from best.json")["objective"] == -6.5
     assert run(f"verify {name}")["ok"]
+    assert run(f"prove {name}")["best"]["objective"] == -6.5
 
 
 @pytest.mark.parametrize("name", ["m.isingc", "m.bqm", "m.qubo"])
@@ -85,3 +86,13 @@ def test_a_bad_file_is_named(name, text, message, tmp_path):
     (tmp_path / name).write_text(text)
     with pytest.raises(ic.InputError, match=message):
         ic.load(tmp_path / name)
+
+
+def test_a_model_of_narrow_integers_keeps_its_scale(run, tmp_path):
+    (tmp_path / "m.qnn").write_text("var x: bit[3]\nrequire sum(x) <= 2\nminimize [-0.25, -1.5, -0.75] @ x")
+    run("compile m.qnn --bits 8 --no-presolve -o m.isingc")
+    loaded = ic.load_compiled("m.isingc")
+    best = loaded.decode(dimod.ExactSolver().sample(loaded.bqm).first.sample)
+    assert (best.objective, best.energy, best.broken) == (-2.25, -2.25 * loaded.scale, [])
+    assert loaded.scale > 1
+    assert run("verify m.isingc")["ok"]
