@@ -5,9 +5,9 @@ import numpy as np
 from isingc.ir.numbers import Array
 from isingc.sampling.rounds.lagrangian import Equations
 
-# As in Rprop (Riedmiller and Braun, 1993), a step grows while its direction holds. Their product is below 1, so that
-# the steps die down once only sampling noise is left.
-_GROWTH, _SHRINKAGE = 1.3, 0.6
+# Those of Rprop (Riedmiller and Braun, 1993): a step grows while its direction holds. One turn undoes three rounds of
+# growth, so the steps die down under sampling noise, and when equations that share their bits swing together.
+_GROWTH, _SHRINKAGE = 1.2, 0.5
 _LEAST_GAIN, _MOST_GAIN = 0.1, 6.0  # enough to keep up with changing weights, and to cross the range in a few rounds
 
 
