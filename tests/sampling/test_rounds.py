@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import dimod
@@ -88,6 +89,18 @@ def test_the_lagrangian_at_the_proved_weights_is_the_compiled_model(example, tab
     bits = np.random.default_rng(0).integers(2, size=(20, lagrangian.size))
     expected = compiled.bqm.energies((bits, compiled.labels))
     assert rebuilt.energies((2 * bits - 1, compiled.labels)) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "source", ["require sum(x) >= 4", "output y = argmax(x[:3] + 2 * x[3:6])", "require sum(x) != 2"]
+)
+def test_every_equation_holds_in_every_feasible_state(source):
+    model = ic.parse(f"var x: bit[7]\n{source}\nrequire x @ range(1, 8) <= 19\nminimize sum(x)")
+    compiled = model.compile(tables=False)
+    feasible = [x for x in itertools.product((0, 1), repeat=7) if model.evaluate({"x": x}).feasible]
+    equations = Lagrangian.of(compiled).equations
+    values = equations.at(np.array([list(compiled.encode({"x": x}).values()) for x in feasible]).T)
+    assert values.size and ((values == 0) | (values == equations.width[:, None])).all()
 
 
 def test_a_multiplier_settles_at_the_price_of_its_constraint():

@@ -76,7 +76,8 @@ class Lagrangian:
         norms = (left * left).sum(axis=1)
         ratios = (left * right).sum(axis=1) / np.where(norms > 0, norms, 1)
         rest = abs(right - diags_array(ratios) @ left).sum(axis=1)
-        return np.where((ratios > 0) & (rest <= 1e-9 * np.sqrt(norms)), ratios, 0)
+        # A bit times itself is just a linear term of some longer penalty, and need not vanish in a valid state.
+        return np.where((ratios > 0) & (rest <= 1e-9 * np.sqrt(norms)) & (self.left.lengths > 1), ratios, 0)
 
     @cached_property
     def squares(self) -> Array:
