@@ -12,7 +12,7 @@ import isingc as ic
 from isingc.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def run_command(line):
@@ -27,7 +27,7 @@ def run_command(line):
         Path(target).write_text(output.getvalue(), encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_the_code_runs_and_the_links_lead_somewhere(page, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
@@ -40,7 +40,10 @@ def test_the_code_runs_and_the_links_lead_somewhere(page, tmp_path, monkeypatch)
 
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+    blocks = re.findall(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', text, re.DOTALL | re.MULTILINE)
+    for language, file, code in blocks:
+        if file:
+            Path(file).write_text(code, encoding="utf-8")
         if "import torch" in code:
             pytest.importorskip("torch")
         if language == "python":
