@@ -1,6 +1,7 @@
 """Minor-embedding of any binary quadratic model on a chip, and the physical model that results."""
 
 from isingc.hardware.embedding import Embedding, embed
+from isingc.hardware.physics import Physics
 from isingc.hardware.ranges import range_violations, with_control_noise
 from isingc.hardware.report import EmbeddingReport
 from isingc.hardware.targets import TOPOLOGIES, Ranges, Target, as_target
@@ -9,6 +10,7 @@ __all__ = [
     "TOPOLOGIES",
     "Embedding",
     "EmbeddingReport",
+    "Physics",
     "Ranges",
     "Target",
     "as_target",

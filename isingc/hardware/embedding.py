@@ -18,6 +18,7 @@ from isingc.files import PathLike
 from isingc.hardware.graphs import Graph
 from isingc.hardware.ising import Ising
 from isingc.hardware.layout import Layout, lay_out
+from isingc.hardware.packing import place_copies
 from isingc.hardware.physical import ChainStrength, check_strength, physical_model
 from isingc.hardware.ranges import HEADROOM, demands
 from isingc.hardware.report import EmbeddingReport
@@ -77,6 +78,24 @@ class Embedding:
     def _repr_png_(self) -> bytes:
         self._draw().savefig(image := io.BytesIO(), format="png")
         return image.getvalue()
+
+    def pack(
+        self, most: int | None = None, *, effort: float = 1, seed: int = 0
+    ) -> list[dict[Hashable, tuple[Hashable, ...]]]:
+        """The chains of as many copies of the model as fit the chip side by side. `solve` does this by itself.
+
+        Args:
+            most: Stops at this many copies.
+            effort: Multiplies the number of shapes that are tried. At 0, only these chains are repeated.
+            seed: With the other arguments, it fixes the result.
+        """
+        if not (most is None or (isinstance(most, Integral) and int(most) >= 1)):
+            raise InputError(f"`most` must be a whole number of 1 or more, not {most!r}")
+        _check_arguments(self.logical, seed, effort or 1, None)
+        labels, chip = list(self.logical.variables), self.target
+        source, first = Ising.from_bqm(self.logical).graph(), owners_from(self.chains, labels, chip)
+        copies = place_copies(source, chip, first, most or len(chip.qubits), effort, seed)
+        return [copy.label(labels, chip) for copy in copies]
 
     def save(self, path: PathLike) -> None:
         """Writes the chains as JSON, for `embed(..., chains=path)`."""

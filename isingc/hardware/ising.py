@@ -23,8 +23,9 @@ class Ising(NamedTuple):
         """Spins follow `bqm.variables`. Couplers are sorted, lower end first; those of zero bias are left out."""
         import dimod
 
-        # A copy in float64: float32 biases would round when they change vartype.
-        spin = dimod.BinaryQuadraticModel(bqm, dtype=np.float64).change_vartype(dimod.SPIN)
+        # In float64: float32 biases would round when they change vartype.
+        exact = bqm if bqm.dtype == np.float64 else dimod.BinaryQuadraticModel(bqm, dtype=np.float64)
+        spin = exact.change_vartype(dimod.SPIN, inplace=False)
         h, (rows, columns, j), offset = spin.to_numpy_vectors(list(bqm.variables))
         if not np.isfinite(np.abs(h).sum() + np.abs(j).sum() + offset):
             raise InputError("the model has a bias that is infinite or not a number")

@@ -5,15 +5,16 @@ onto other qubits, and when the parallel lanes of any one line are permuted. The
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from isingc.hardware.graphs import Graph, Ints
+from isingc.hardware.graphs import Graph, Ints, chains_of
 from isingc.hardware.lattice import Lattice
 from isingc.hardware.layout import Layout
+from isingc.hardware.targets import Target
 
 _SWEEPS = [(1, 1e-3), (1e-3, 1), (1, 1), (-1, 1e-3)]  # the directions in which the chip may be filled
 _CHUNK = 256  # places that are screened at once
@@ -26,6 +27,12 @@ class Copy(NamedTuple):
 
     qubits: Ints
     owners: Ints  # each of those qubits' variable
+
+    def label(self, labels: Sequence[Hashable], target: Target) -> dict[Hashable, tuple[Hashable, ...]]:
+        """The chains, by the labels of the model and of the chip."""
+        chains = chains_of(self.owners, len(labels))
+        names = [target.qubits[number] for number in self.qubits.tolist()]
+        return {label: tuple(names[place] for place in chain) for label, chain in zip(labels, chains, strict=True)}
 
 
 class _Stamp(NamedTuple):

@@ -104,13 +104,17 @@ class Session:
         except KeyboardInterrupt:
             if not self.jobs:
                 raise
-            self.failure, self._clock.cancelled = f"Ctrl-C after {len(self.jobs):,} job(s)", True
+            self.note_interrupt()
         except Exception as error:
             if not self.jobs:
                 raise
             self.failure = f"job {len(self.jobs) + 1} failed: {getattr(error, 'message', None) or repr(error)}"
             warnings.warn(f"{self.failure}; the reads of the jobs before it are kept", stacklevel=2)
         return np.concatenate(parts)
+
+    def note_interrupt(self) -> None:
+        """Ends the run after Ctrl-C, with the reads so far."""
+        self.failure, self._clock.cancelled = f"Ctrl-C after {len(self.jobs):,} job(s)", True
 
     def account(self) -> dict[str, Any]:
         """The fields of `Stats` that say what the run cost."""

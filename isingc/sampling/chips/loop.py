@@ -7,11 +7,12 @@ import dimod
 import numpy as np
 
 from isingc.artifact import Artifact
+from isingc.hardware import Embedding
 from isingc.hardware.physics import Physics
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_SAMPLED_BITS
 from isingc.sampling.chips.copies import Copies
-from isingc.sampling.chips.machine import Chip, Coins, Machine, Share
+from isingc.sampling.chips.machine import Chip, Coins, Share
 from isingc.sampling.chips.plan import Plan
 from isingc.sampling.chips.record import Record
 from isingc.sampling.jobs import Session, draw, split_evenly
@@ -19,7 +20,7 @@ from isingc.sampling.problem import Problem
 
 _MOST_READS = 100_000  # of all copies together; more would take longer to decode than they are worth
 _TRIAL = 0.16  # of the rounds, in which copies have to show that the chip resolves them
-_LEAST_HITS, _LEAST_HIT_SHARE = 5, 0.01  # a best read that comes this often is no fluke, and is likely the optimum
+_LEAST_HITS, _LEAST_HIT_SHARE = 5, 0.05  # a best read that comes this often is no fluke, and is likely the optimum
 
 
 class Control(NamedTuple):
@@ -49,24 +50,69 @@ def sample_on_chip(
         return _sample_plainly(artifact, session, plan, reads, gauges, physics)
     pairs = zip(split_evenly(reads, plan.rounds), split_evenly(gauges, plan.rounds), strict=True)
     shares = [Share(anneals, min(max(turns, 1), anneals) if gauges else 0) for anneals, turns in pairs]
-    chip, record, copies, parts, control = Chip(session, physics), Record(artifact), 0, 0, None
-    if plan.embedding:
-        most = 1 if plan.placement == "single" else min(_MOST_READS, MAX_SAMPLED_BITS // len(artifact.labels)) // reads
-        tuner = Copies.make_tuner(artifact, plan.rounds, rng) if plan.adapts_weights else None
-        whole = Copies(artifact, plan.embedding, plan.target, max(most, 1), tuner, rng)
-        copies, trial = len(whole.tiles), max(1, round(_TRIAL * plan.rounds))
-        while shares and not chip.has_failed:
-            whole.run_round(chip, shares.pop(0), record)
-            if plan.placement == "auto" and len(record.rounds) == trial and not _is_resolved(record):
-                break
-    if shares and not chip.has_failed:
-        parts, control = _sample_in_parts(artifact, plan, chip, shares, record, rng)
+    run = _Rounds(artifact, plan, Chip(session, physics), shares, rng)
+    try:
+        if plan.embedding:
+            run.sample_copies(plan.embedding, reads)
+        run.sample_parts()
+    except KeyboardInterrupt:
+        if not run.record.bits:
+            raise
+        session.note_interrupt()
+    return run.conclude()
 
-    samples = np.concatenate(record.bits, axis=1).T.view(np.int8), artifact.labels
-    sampleset = dimod.SampleSet.from_samples(samples, "BINARY", 0.0, sort_labels=False)
-    breaks = np.concatenate([each.ravel() for each in chip.breaks])
-    facts = {"qubits": chip.qubits, "copies": copies, "parts": parts, "rounds": record.rounds}
-    return ChipRun(sampleset, facts | _count_breaks(breaks), control)
+
+class _Rounds:
+    def __init__(
+        self, artifact: Artifact, plan: Plan, chip: Chip, shares: list[Share], rng: np.random.Generator
+    ) -> None:
+        self._artifact, self._plan, self._chip, self._shares, self._rng = artifact, plan, chip, shares, rng
+        self.record, self._tossed = Record(artifact), Record(artifact)
+        self._copies, self._parts, self._tossing_seconds = 0, 0, 0.0
+
+    @property
+    def _may_go_on(self) -> bool:
+        return bool(self._shares) and not self._chip.has_failed
+
+    def sample_copies(self, embedding: Embedding, anneals: int) -> None:
+        """To the end, unless they are on trial and fail it."""
+        artifact, plan = self._artifact, self._plan
+        room = min(_MOST_READS, MAX_SAMPLED_BITS // len(artifact.labels)) // anneals
+        tuner = Copies.make_tuner(artifact, plan.rounds, self._rng) if plan.adapts_weights else None
+        copies = Copies(artifact, embedding, plan.target, 1 if plan.placement == "single" else room, tuner, self._rng)
+        self._copies, trial = len(copies.tiles), max(1, round(_TRIAL * plan.rounds))
+        while self._may_go_on:
+            copies.run_round(self._chip, self._shares.pop(0), self.record)
+            if plan.placement == "auto" and len(self.record.rounds) == trial and not _is_resolved(self.record):
+                return
+
+    def sample_parts(self) -> None:
+        """In the rounds that are left. Each is repeated on coin tosses, for the control."""
+        if not self._may_go_on:
+            return
+        from isingc.sampling.chips.parts import Parts  # it imports numba
+        from isingc.sampling.chips.relaxation import Relaxation
+
+        plan, rng = self._plan, self._rng
+        relaxation = (Relaxation.of_gadgets if plan.adapts_weights else Relaxation.of_bqm)(self._artifact)
+        parts, control = Parts(relaxation, plan.target, rng, self.record.best), Parts(relaxation, plan.target, rng)
+        self._parts = len(parts.tiles)
+        while self._may_go_on:
+            share = self._shares.pop(0)
+            if anneals := parts.run_round(self._chip, share, self.record):
+                started = time.perf_counter()
+                control.run_round(Coins(rng), Share(anneals, 0), self._tossed)
+                self._tossing_seconds += time.perf_counter() - started
+
+    def conclude(self) -> ChipRun:
+        artifact, chip, tossed = self._artifact, self._chip, self._tossed.bits
+        samples = np.concatenate(self.record.bits, axis=1).T.view(np.int8), artifact.labels
+        facts = {"qubits": chip.qubits, "copies": self._copies, "parts": self._parts, "rounds": self.record.rounds}
+        return ChipRun(
+            dimod.SampleSet.from_samples(samples, "BINARY", 0.0, sort_labels=False),
+            facts | _count_breaks(np.concatenate([each.ravel() for each in chip.breaks])),
+            Control(artifact.readout.levels(np.concatenate(tossed, axis=1)), self._tossing_seconds) if tossed else None,
+        )
 
 
 def _sample_plainly(
@@ -86,29 +132,3 @@ def _is_resolved(record: Record) -> bool:
     energies = np.concatenate(record.energies)
     hits = np.isclose(energies[np.isfinite(energies)], record.lowest, rtol=1e-12, atol=0).sum()
     return bool(hits >= max(_LEAST_HITS, _LEAST_HIT_SHARE * len(energies)))
-
-
-def _sample_in_parts(
-    artifact: Artifact, plan: Plan, chip: Chip, shares: list[Share], record: Record, rng: np.random.Generator
-) -> tuple[int, Control | None]:
-    """The number of parts in a job, and the control."""
-    from isingc.sampling.chips.parts import Parts  # it imports numba
-    from isingc.sampling.chips.relaxation import Relaxation
-
-    relaxation = (Relaxation.of_gadgets if plan.adapts_weights else Relaxation.of_bqm)(artifact)
-
-    def run(machine: Machine, shares: list[Share], record: Record) -> int:
-        parts = Parts(relaxation, plan.target, rng)
-        for share in shares:
-            if machine is chip and chip.has_failed:
-                break
-            parts.run_round(machine, share, record)
-        return len(parts.tiles)
-
-    before, tossed = len(record.rounds), Record(artifact)
-    count = run(chip, shares, record)
-    started = time.perf_counter()
-    run(Coins(rng), [Share(each.reads, 0) for each in record.rounds[before:]], tossed)
-    if not tossed.bits:
-        return 0, None
-    return count, Control(artifact.readout.levels(np.concatenate(tossed.bits, axis=1)), time.perf_counter() - started)

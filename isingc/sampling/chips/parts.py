@@ -32,7 +32,10 @@ def _tile_with_cliques(target: Target) -> Tiles:
 
 
 class Parts:
-    def __init__(self, relaxation: Relaxation, target: Target, rng: np.random.Generator) -> None:
+    def __init__(
+        self, relaxation: Relaxation, target: Target, rng: np.random.Generator, start: Array | None = None
+    ) -> None:
+        """One walker goes on from the bits of `start`, and the others begin at random."""
         self._relaxation, self._rng = relaxation, rng
         self.tiles = tiles = _tile_with_cliques(target)
         size = len(relaxation.kept)
@@ -40,9 +43,11 @@ class Parts:
         count = max(1, min(int(room / (_COVERAGE * size)), len(tiles) // 2))
         weights = _FIRST_WEIGHT * _SPREAD ** ((2 * np.arange(count) + 1) / count - 1)
         self._walkers = [Walker(relaxation, weight, rng) for weight in weights.tolist()]
+        if start is not None:
+            self._walkers[-1].bits[:] = start[relaxation.kept]
 
-    def run_round(self, machine: Machine, share: Share, record: Record) -> None:
-        """Records one read for each anneal: the best whole state that it led to."""
+    def run_round(self, machine: Machine, share: Share, record: Record) -> int:
+        """Records a read for each anneal, which is the best whole state that it led to, and returns their number."""
         tiles, walkers = self.tiles, self._walkers
         for walker in walkers:
             walker.begin()
@@ -50,7 +55,7 @@ class Parts:
         parts = [walker.cut(size) for walker, size in zip(owners, np.diff(tiles.starts).tolist(), strict=True)]
         flips = machine.anneal(tiles, self._load(parts), share)
         if not len(flips):
-            return
+            return 0
         reads = [
             (flips[:, start : start + len(part.bits)] ^ walker.start[part.bits]).astype(np.int8)
             for walker, part, start in zip(owners, parts, tiles.starts, strict=False)
@@ -61,6 +66,7 @@ class Parts:
         record.add(*self._choose_reads(merged, owners, parts, reads), "parts", weight)
         for walker in walkers:
             walker.finish()
+        return len(flips)
 
     def _load(self, parts: list[Part]) -> Load:
         """Each part as spins, up for a flip. A clique that is larger than its part is left partly idle."""

@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from isingc.artifact import Artifact
 from isingc.errors import EmbeddingError, InputError
 from isingc.hardware import Embedding, Target, as_target, embed, range_violations
@@ -17,7 +19,10 @@ _PLACEMENTS = ("auto", "single", "copies", "parts")
 
 _MOST_ROUNDS = 25  # each programming is billed at about 15 ms, the price of 60 anneals
 _LEAST_ANNEALS = 4  # of a round
-_MOST_RESOLVED_QUBITS = 150  # by the lower bound. A warm chip hardly ever gets all of a larger model right at once
+# A warm chip hardly ever gets all of a larger model right at once. Qubits are counted by their lower bound.
+_MOST_RESOLVED_BITS, _MOST_RESOLVED_QUBITS = 80, 150
+_TINY = 50  # couplers; whether so few fit is settled in a moment, even on a chip with no room to spare
+_COARSE = 6  # at this ratio to the largest coupler, a typical one is as large as the temperature
 _OPTIONS_BY_QUBIT = {"anneal_offsets", "flux_biases", "initial_state", "initial_states"}
 
 
@@ -109,5 +114,12 @@ def make_plan(
 
 
 def _may_be_resolved(artifact: Artifact, target: Target) -> bool:
-    source = Ising.from_bqm(artifact.bqm).graph()
-    return Problem(source, target.couplers, target.lattice).fewest_qubits() <= _MOST_RESOLVED_QUBITS
+    """Whether the model is small, or else what a chip is built for: sparse, and with couplers of like sizes."""
+    model = Ising.from_bqm(artifact.bqm)
+    qubits, sizes = Problem(model.graph(), target.couplers, target.lattice).fewest_qubits(), np.abs(model.j)
+    is_coarse = sizes.max(initial=0) <= _COARSE * np.median(sizes) if len(sizes) else True
+    has_penalties = artifact.lowering is not None and len(artifact.lowering.weights) > 0
+    is_small = len(sizes) <= _TINY or (
+        qubits <= min(_MOST_RESOLVED_QUBITS, len(target.qubits) / 4) and len(model.h) <= _MOST_RESOLVED_BITS
+    )
+    return is_small or (is_coarse and not has_penalties and qubits <= 2 * len(model.h))

@@ -26,6 +26,7 @@ class Record:
     Attributes:
         bits: Each round's reads, one in each column.
         energies: The program's energy for each of them, infinite where it is infeasible.
+        best: The bits of the best feasible read, if there is one. `lowest` is its energy.
     """
 
     def __init__(self, artifact: Artifact) -> None:
@@ -33,6 +34,7 @@ class Record:
         self.bits: list[Array] = []
         self.energies: list[Array] = []
         self.rounds: list[Round] = []
+        self.best: Array | None = None
         self.lowest = math.inf
 
     def add(self, bits: Array, energies: Array, kind: str, weight: float) -> None:
@@ -42,4 +44,5 @@ class Record:
         self.rounds.append(Round(len(energies), kind, weight, feasible, best, lowest < self.lowest))
         self.bits.append(bits)
         self.energies.append(energies)
-        self.lowest = min(self.lowest, lowest)
+        if lowest < self.lowest:
+            self.best, self.lowest = bits[:, energies.argmin()], lowest

@@ -71,12 +71,16 @@ class Relaxation:
     @staticmethod
     def of_gadgets(artifact: Artifact) -> "Relaxation":
         lagrangian = Lagrangian.of(artifact)
-        squares, (matrix, const, width) = lagrangian.squares, lagrangian.equations[:3]
-        others = np.flatnonzero(lagrangian.curvatures == 0)
+        # A square that is only one term of a gadget need not be 0 when the gadget holds.
+        is_other = np.isin(lagrangian.owners, lagrangian.owners[lagrangian.curvatures == 0])
+        whole, others = np.flatnonzero(~is_other[lagrangian.squares]), np.flatnonzero(is_other)
+        squares, matrix, const, width = (each[whole] for each in (lagrangian.squares, *lagrangian.equations[:3]))
         left, right = (
             csr_array(_with_constants(side[others], lagrangian.size)) for side in (lagrangian.left, lagrangian.right)
         )
         is_shared = np.bincount(matrix.indices, minlength=lagrangian.size + 1) != 1
+        objective = lagrangian.objective
+        is_shared[:-1] |= (objective.linear != 0) | (abs(objective.upper + objective.upper.T).sum(axis=1) > 0)
         is_shared[left.indices] = is_shared[right.indices] = True
         is_slack = _find_gapless(matrix, width, lagrangian.is_slack & ~is_shared[:-1])
         slack, kept = matrix[:, np.flatnonzero(is_slack)], np.flatnonzero(~is_slack)
@@ -89,7 +93,7 @@ class Relaxation:
             steps, const = lagrangian.spellings[:2]
             rows, lo, hi = vstack([rows, steps[:, kept]]), np.append(lo, -const), np.append(hi, -const)
 
-        objective, columns = lagrangian.objective, np.append(kept, lagrangian.size)
+        columns = np.append(kept, lagrangian.size)
         unit = float(objective.sizes.max(initial=0)) or 1.0
         upper = objective.upper[kept][:, kept] / unit
         owners = np.unique(lagrangian.owners[others], return_inverse=True)[1]

@@ -61,7 +61,7 @@ class Walker:
         above, below = sums - model.hi, model.lo - sums
         self._curvatures = weights * (ndtr(above) + ndtr(below))
         self._slopes = 2 * weights * (_mean_excess(above) - _mean_excess(below))
-        self._misses: list[Array] = []
+        self._is_in_play, self._misses = np.zeros(len(sums), bool), list[Array]()
         self._idle += 1
 
     def cut(self, size: int) -> Part:
@@ -76,6 +76,7 @@ class Walker:
         self._uses[bits] += 1
         self._last_part, signs = bits, 1.0 - 2.0 * self.bits[bits]
         rows, effects = _gather(state.columns, bits)
+        self._is_in_play[rows] = True
         effects, curvatures, slopes = self._shrink_switches(rows, effects * signs[:, None])
         neighbours, direct = _gather(state.couplers, bits, also=bits)
         direct = direct[:, np.searchsorted(neighbours, bits)] * np.outer(signs, signs)
@@ -109,11 +110,14 @@ class Walker:
         return has_fallen
 
     def learn(self) -> None:
-        """Half a step of the method of multipliers: the state is only near its minimum."""
-        model, state = self.relaxation, self._state
+        """Half a step of the method of multipliers: the state is only near its minimum.
+
+        A row that no part touched had no chance to answer its multiplier, which would only overshoot.
+        """
+        model, state, is_in_play = self.relaxation, self._state, self._is_in_play
         sums, shifts = model.rows @ self.bits, self._multipliers / (2 * state.weights)
         misses = state.sums - np.clip(state.sums, model.lo, model.hi) - shifts
-        self._multipliers += state.weights * np.clip(misses, -_LARGEST_MISS, _LARGEST_MISS)
+        self._multipliers += is_in_play * state.weights * np.clip(misses, -_LARGEST_MISS, _LARGEST_MISS)
         state.sums[:] = sums + self._multipliers / (2 * state.weights)
         self._misses.append(np.abs(sums - np.clip(sums, model.lo, model.hi)) > 1e-9)
 
