@@ -26,6 +26,8 @@ def apply_linear(op: Op, forms_of: Callable[[Op], Affine], value_of: Callable[[O
         return forms if operand.size == op.size else forms[spread(operand.shape, op.shape)]
 
     match op:
+        case ops.Gather() if op.is_reshape:
+            return forms_of(op.operands[0])
         case ops.Gather():
             return Affine.concatenate([forms_of(operand) for operand in op.operands])[op.index.ravel()]
         case ops.Add():

@@ -1,16 +1,21 @@
 """Any program, by CP-SAT."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from isingc.exact.disjunctions import find_machines
 from isingc.exact.task import Task
 from isingc.flat import Graph, Sums
 from isingc.ir.numbers import Array
 
+if TYPE_CHECKING:
+    from isingc.exact.translation import Translation
+
 _CURVE_TOLERANCE = 1e-6  # of the objective's size; staircases around a curve never quite meet
 _QUICK_WORK, _QUICK_SHARE = 0.3, 0.1  # in deterministic seconds, and at most this share of the time
+_TRIAL_SHARE, _MOST_TRIAL_SECONDS = 0.15, 5.0
 _LEAST_WORK = 0.02  # what a round is charged, since CP-SAT does not count the loading of a model
 _METHOD = "CP-SAT"
 
@@ -23,18 +28,21 @@ def solve_quickly(task: Task) -> None:
         solve_generally(task, cp_model_presolve=False)
 
 
+def solve_briefly(task: Task) -> None:
+    solve_generally(task, max_time_in_seconds=min(task.clock.left * _TRIAL_SHARE, _MOST_TRIAL_SECONDS))
+
+
 def solve_generally(task: Task, work: float | None = None, **parameters: Any) -> None:
     """Solves the relaxation, and cuts off each solution that the interpreter rejects or finds worse than it seemed."""
     from isingc.exact.solver import LARGEST_TRUSTED, solve
-    from isingc.exact.translation import Translation
 
     graph, work = task.graph, work if task.work is None else task.work
     try:
-        translation = Translation(graph, task.unary, lambda: task.clock.left > 0)
+        translation = task.translation = task.translation or _translate(task)
     except TimeoutError:
         return
     model, objective, entries = translation.model, translation.objective, translation.entries
-    largest, is_cut = translation.largest, False
+    largest = translation.largest
     unit = objective.scale * graph.objective_den
     tolerance = (2 * objective.slop + 2) / unit if objective.error else 0.0
     if objective.error and translation.brackets:
@@ -57,7 +65,7 @@ def solve_generally(task: Task, work: float | None = None, **parameters: Any) ->
         levels = None if result.solver is None else np.array([result.solver.value(each) for each in entries], np.int64)
         violated = None if levels is None else task.offer(levels[:, None])[:, 0]
         bound = as_cost(result.bound)
-        if bound > task.cost and not is_cut:  # the best assignment is a solution, so CP-SAT has gone wrong
+        if bound > task.cost and not translation.is_cut:  # the best assignment is a solution, so CP-SAT has gone wrong
             return
         task.raise_bound(_METHOD, bound)
         if levels is None or violated is None or not result.is_complete or task.is_settled:
@@ -68,7 +76,20 @@ def solve_generally(task: Task, work: float | None = None, **parameters: Any) ->
         if not blamed:
             return task.raise_bound(_METHOD, math.inf)
         model.add_forbidden_assignments([entries[entry] for entry in blamed], [levels[blamed].tolist()])
-        is_cut, work = True, work and work - max(result.work, _LEAST_WORK)
+        translation.is_cut, work = True, work and work - max(result.work, _LEAST_WORK)
+
+
+def _translate(task: Task) -> "Translation":
+    from isingc.exact.translation import Translation
+
+    translation = Translation(task.graph, task.unary, lambda: task.clock.left > 0)
+    model, entries = translation.model, translation.entries
+    for machine in find_machines(task.graph, task.program):
+        model.add_no_overlap(
+            model.new_fixed_size_interval_var(entries[entry] + offset, length, "")
+            for entry, (offset, length) in machine.items()
+        )
+    return translation
 
 
 def _find_blamed_entries(graph: Graph, violated: Array) -> Array:

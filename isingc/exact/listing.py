@@ -11,13 +11,15 @@ from functools import partial
 
 import numpy as np
 
-from isingc.circuit.affine import runs
+from isingc.circuit.affine import alike, runs
 from isingc.exact.task import Task
 from isingc.flat import Relation, Sums
 from isingc.ir.numbers import Array
 
 _QUICK_WORK = 5 * 10**7  # array elements of the interpreter: about a quarter of a second
 _MOST_LISTED = 2 * 10**7
+_BUCKETS = 256
+_WORK_PER_SECOND = 10**9  # more than any machine does; the pace is measured once the listing has begun
 _CHUNK_WORK = 2**22
 _MOST_TRIED_CONSTRAINTS = 8
 _MOST_DEPTHS = 16  # to which the objective's budget is raised in turn
@@ -40,11 +42,12 @@ def list_cheapest(task: Task) -> None:
 
 def list_all_better(task: Task) -> None:
     """Lists everything that could beat the best, if there is time for it."""
+    most = int(min(_MOST_LISTED, task.clock.left * _WORK_PER_SECOND / _work_of(task)))
     moves = None if task.best is None else _Moves.of(task, task.graph.objective)
     if moves is not None:
-        _list_better(task, moves, -1, math.inf, _MOST_LISTED)
+        _list_better(task, moves, -1, math.inf, most)
     if not task.is_settled:
-        _list_within_constraint(task, _MOST_LISTED)
+        _list_within_constraint(task, most)
 
 
 def _work_of(task: Task) -> int:
@@ -72,6 +75,8 @@ class _Moves:
 
     def combine(self, budget: float, most: int) -> list[tuple[Array, Array]] | None:
         """For each number of moves, the sets of so many within the budget, and their costs. None if they are many."""
+        if self._estimate_count(budget) > 2 * most:
+            return None
         sets, costs, found = np.zeros((int(budget >= 0), 0), np.int32), np.zeros(int(budget >= 0)), []
         while len(sets):
             found.append((sets, costs))
@@ -84,6 +89,18 @@ class _Moves:
             parents, moves = parents[is_new], moves[is_new]
             sets, costs = np.column_stack([sets[parents], moves]), costs[parents] + self.costs[moves]
         return found
+
+    def _estimate_count(self, budget: float) -> float:
+        """With the costs rounded to a coarse grid, which is far cheaper than finding out by listing."""
+        unit = max(1.0, budget / _BUCKETS)
+        counts = np.zeros(int(max(budget, 0) / unit) + 1)
+        counts[0], costs = 1, np.rint(self.costs / unit).astype(np.int64)
+        affordable = np.flatnonzero(costs < len(counts))
+        for _, own in alike(self.entries[affordable]):
+            counts = np.convolve(counts, np.bincount([0, *costs[affordable[own]]]))[: len(counts)]
+            if counts.sum() > 2 * _MOST_LISTED:
+                break
+        return float(counts.sum())
 
     def spell(self, sets: Array, chunk: int) -> Iterator[Array]:
         for start in range(0, len(sets), chunk):

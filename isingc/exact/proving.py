@@ -10,9 +10,9 @@ from numbers import Real
 from isingc.errors import InfeasibleError, InputError, LimitError, PrecisionError
 from isingc.exact.conflict import find_conflict
 from isingc.exact.dynamic import solve_dynamically
-from isingc.exact.general import solve_generally, solve_quickly
+from isingc.exact.general import solve_briefly, solve_generally, solve_quickly
 from isingc.exact.listing import list_all_better, list_cheapest
-from isingc.exact.starting import search_locally
+from isingc.exact.starting import search_at_length, search_briefly
 from isingc.exact.task import Task
 from isingc.exact.tours import solve_tour
 from isingc.hardware.search.problem import Clock
@@ -23,13 +23,22 @@ from isingc.ir.solution import solutions
 
 Method = Callable[[Task], None]
 
-# Each method returns at once from a program that it does not suit. They run until one has settled the task.
+
+def _only_if(is_suited: Callable[[Task], bool], method: Method) -> Method:
+    return lambda task: method(task) if is_suited(task) else None
+
+
+# They run in turn until the task is settled. Each returns at once from a program that it does not suit.
 METHODS: tuple[Method, ...] = (
     solve_tour,
     list_cheapest,
     solve_dynamically,
-    solve_quickly,
-    search_locally,
+    _only_if(lambda task: not task.is_network, solve_quickly),
+    search_briefly,
+    list_all_better,
+    # CP-SAT forgets what it has learnt when it is stopped, so it is stopped only where the search may do better.
+    _only_if(lambda task: task.is_far, solve_briefly),
+    _only_if(lambda task: task.is_far, search_at_length),
     list_all_better,
     solve_generally,
 )

@@ -69,6 +69,10 @@ def _solve_once(model: Any, task: Task, work: float | None, parameters: dict[str
         running = pool.submit(solver.solve, model)
         try:
             status = running.result()
+        except MemoryError:  # its presolve can ask for a table of every value of a wide sum
+            if not solver.parameters.cp_model_presolve:
+                raise
+            return _solve_once(model, task, work, parameters | {"cp_model_presolve": False})
         except KeyboardInterrupt:
             task.clock.cancelled = True
             while not running.done():

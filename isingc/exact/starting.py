@@ -7,17 +7,39 @@ import numpy as np
 from isingc.exact.task import Task
 from isingc.hardware.search.problem import Clock
 from isingc.search import Searcher
+from isingc.search.workers import load_loops
 
-_SHARE = 0.2  # of the time that is left; the search finds most of what it will early on
-_MOST_SECONDS = 10.0
+_FIRST_SLICE = 0.05  # seconds; they double, and between them the task is asked whether its bound has been met
+_LEAST_PATIENCE = 0.5  # seconds without a gain, or as long again as the last gain took
+_SHARE, _MOST_SECONDS = 0.25, 15.0  # of the time that is left, so that most of it goes to the proof
+_TIME_TO_COMPILE = 20.0  # with this much left, waiting some seconds for numba, once for each installation, pays
 
 
-def search_locally(task: Task) -> None:
-    clock = Clock(time.time() + min(_SHARE * task.clock.left, _MOST_SECONDS))
-    searcher = Searcher(task.program, np.random.default_rng(task.seed), 1, clock)
+def search_briefly(task: Task) -> None:
+    """Until it has stopped gaining."""
+    _search(task, _FIRST_SLICE, _LEAST_PATIENCE)
+
+
+def search_at_length(task: Task) -> None:
+    _search(task, _MOST_SECONDS, _MOST_SECONDS)
+
+
+def _search(task: Task, length: float, patience: float) -> None:
+    if task.clock.left >= _TIME_TO_COMPILE:
+        load_loops()
+    began = gained = time.time()
+    end = began + min(_SHARE * task.clock.left, _MOST_SECONDS)
+    clock = Clock(end)
+    searcher = Searcher(task.program, np.random.default_rng([task.seed, int(length)]), 1, clock)
     if task.best is not None:
         searcher.offer(task.best[:, None], np.ones(1, bool))
-    found = searcher.search()
-    task.clock.cancelled |= clock.cancelled
-    if found.shape[1]:
-        task.offer(found)
+    while not (task.is_settled or searcher.is_settled) and time.time() < min(
+        end, gained + max(patience, gained - began)
+    ):
+        clock.deadline, cost, length = min(time.time() + length, end), task.cost, 2 * length
+        found = searcher.search()
+        if found.shape[1]:
+            task.offer(found)
+        if clock.cancelled:
+            raise KeyboardInterrupt
+        gained = time.time() if task.cost < cost else gained

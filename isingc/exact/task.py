@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
 from isingc.presolve import presolve
+
+_WIDE_GAP = 0.05
+_NETWORK_TERMS, _NETWORK_FAN_IN = 500, 8
 
 
 class Task:
@@ -33,6 +37,7 @@ class Task:
         self.bound: float = -math.inf  # no feasible assignment costs less
         self.tolerance = 0.0  # the gap that rounding leaves; 0 if the bound was found in exact arithmetic
         self.method = ""  # that last raised the bound
+        self.translation: Any = None  # CP-SAT's model, once a method has built it
 
     @cached_property
     def graph(self) -> Graph:
@@ -47,6 +52,16 @@ class Task:
         if self.best is None:
             return self.bound == math.inf
         return self.source.objective is None or self.cost <= self.bound or self.cost - self.bound <= self.tolerance
+
+    @property
+    def is_far(self) -> bool:
+        """Whether the gap is so wide that a better assignment is likelier than a proof."""
+        return self.best is None or self.cost - self.bound > _WIDE_GAP * abs(self.cost)
+
+    @property
+    def is_network(self) -> bool:
+        """Whether wide sums feed nonlinear nodes. CP-SAT is slow to find anything there, and the search is not."""
+        return len(self.graph.arguments.forms.cols) > max(_NETWORK_TERMS, _NETWORK_FAN_IN * len(self.graph.arguments))
 
     def offer(self, levels: Array) -> Array:
         """Keeps the best feasible column of `levels`, if it is the best so far. Returns what each column violates."""

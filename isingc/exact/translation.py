@@ -41,6 +41,7 @@ class Translation:
         """Raises TimeoutError as soon as `has_time` says no."""
         self.graph, self.model = graph, cp_model.CpModel()
         self.nodes: list[Fixed] = []
+        self.is_cut = False  # whether assignments that the interpreter has seen were taken out of the model since
         self.brackets: list[Bracket] = []
         self._unary, self._variables, self._level_literals = unary, dict[Any, Any](), dict[int, list[Any]]()
         # A real node that only the objective reads can afford more bits.
@@ -136,6 +137,11 @@ class Translation:
                 return Fixed(self._reaches(x, 0), 0, 1)
             case Kind.EQUAL:
                 is_zero = model.new_bool_var("")
+                if not x.slop:  # the values of one expression become the literals of one variable
+                    offset = cp_model.FlatIntExpr(x.expr).offset
+                    x = x._replace(
+                        expr=self._as_variable(Fixed(x.expr - offset, x.lo - offset, x.hi - offset)) + offset
+                    )
                 model.add_linear_constraint(x.expr, -x.slop, x.slop).only_enforce_if(is_zero)
                 model.add(True if x.slop else x.expr != 0).only_enforce_if(~is_zero)
                 return Fixed(is_zero, 0, 1)
@@ -214,7 +220,7 @@ class Translation:
 
     def _maximum(self, xs: list[Fixed]) -> Fixed:
         result = self._new_like(xs, max(x.lo for x in xs), max(x.hi for x in xs))
-        self.model.add_max_equality(result.expr, [x.expr for x in xs])
+        self.model.add_max_equality(result.expr, list(map(self._as_variable, xs)))
         return result
 
     def _argmax(self, node: int, xs: list[Fixed]) -> Fixed:

@@ -148,6 +148,11 @@ class Program:
         return first, counts
 
     @property
+    def has_domains(self) -> bool:
+        """Whether some element has fewer levels than its variable's `count`."""
+        return bool(self.held) or any(variable.domain is not None for variable in self.variables)
+
+    @property
     def source(self) -> "Program":
         """The program as the user wrote it."""
         return self.postsolve.source if self.postsolve else self

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isingc.errors import ModelError
+from isingc.ir.keys import Axes
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Shape, check_shape, constant
 from isingc.ir.program import indexed
 from isingc.model.arithmetic import common_shape, need_constant
 from isingc.model.builtins import sizes
 from isingc.model.expr import whole_number
-from isingc.model.keyed import Axes, aligned, as_keyed, in_order
+from isingc.model.keyed import aligned, as_keyed, in_order
 
 
 class IntegerBounds(NamedTuple):

@@ -9,6 +9,7 @@ from isingc.context import Log
 from isingc.ir.interpreter import run_ops
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Op, schedule
+from isingc.ir.ops import Variable
 from isingc.ir.postsolve import DERIVED
 from isingc.ir.program import Program
 from isingc.presolve.rewrite import rewrite
@@ -48,7 +49,8 @@ class Presolved:
             order = schedule([program.outputs[DERIVED]])
             values: dict[Op, Numbers] = {
                 each: each.at(levels[program.spans[each.name]].reshape(*each.shape, batch))
-                for each in set(order).intersection(program.variables)
+                for each in order
+                if isinstance(each, Variable)
             }
             run_ops(order, values)
             lows, steps = (part[derived, None] for part in postsolve.source.grids)
@@ -79,8 +81,7 @@ def presolve(
         program = replace(
             program, outputs={name: program.outputs[name] for name in program.source.outputs}, postsolve=None
         )
-    has_domains = bool(program.held) or any(each.domain is not None for each in program.variables)
-    if not program.variables or not (program.requirements or has_domains):
+    if not program.variables or not (program.requirements or program.has_domains):
         return Presolved(program, log)
     state = State(program, kept_variables, kept_requirements, longest_row)
     while state.spend(len(state.domains.lo)):

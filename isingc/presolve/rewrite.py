@@ -18,7 +18,10 @@ from isingc.presolve.substitution import Substitution
 
 def rewrite(state: State) -> Program:
     """The same program if nothing was found. Requirements keep their order and shapes, so that names carry over."""
-    program, layout = state.program, lay_out(state)
+    program = state.program
+    if not (state.domains.changes or state.is_absorbed.any() or program.has_domains):
+        return program
+    layout = lay_out(state)
     is_ranged_or_listed = np.ones(len(layout.first), bool)
     is_ranged_or_listed[state.defined] = is_ranged_or_listed[state.one_hot_rows.forms.cols] = False
     declared = np.array([each.count for each in program.variables], np.int64)

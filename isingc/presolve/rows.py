@@ -28,12 +28,17 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lo)
 
+    @property
+    def is_stated_equality(self) -> Array:
+        return np.asarray((self.lo == self.hi) & ~self.excludes & (self.clauses >= 0))
+
     @staticmethod
     def relating(forms: Affine, relation: str, keys: Array, clauses: Array, ends: tuple[Array, Array]) -> "Rows":
         """The rows that say `form relation 0`, given the columns' least and greatest values."""
         coef, const = forms.coef.narrowed(), forms.const.narrowed()
         kind = _choose_type(forms, coef.peak, const.peak, ends)
-        weights, target = coef.data.astype(kind, copy=False), -const.data.astype(kind, copy=False)
+        weights: Array = coef.data.astype(kind, copy=False)
+        target: Array = -const.data.astype(kind, copy=False)
         factors = np.ones(len(forms), weights.dtype)
         if coef.peak > 1:
             factors = np.maximum(reduce_runs(np.gcd, np.abs(weights), forms.indptr), 1)

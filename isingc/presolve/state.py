@@ -66,7 +66,9 @@ class State:
         demand, clauses = self.demands[number], self.clauses_of(number)
         with suppress(LimitError):  # presolve can do without any row, and the lowering has limits of its own
             count, width = demand.rows.shape
-            forms = self.linear.forms(demand.op)[demand.rows.ravel()].summed_by(width, count) - demand.target
+            forms, elements = self.linear.forms(demand.op), demand.rows.ravel()
+            forms = forms if np.array_equal(elements, np.arange(len(forms))) else forms[elements]
+            forms = forms.summed_by(width, count) - demand.target
             ends = self.domains.lo, self.domains.hi
             return [Rows.relating(forms, demand.relation, self.clause_keys[clauses], clauses, ends)]
         return []

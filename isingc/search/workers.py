@@ -35,7 +35,7 @@ class Workers:
     def can_compile(self) -> bool:
         """Loads the compiled loops. Under a time limit it does not wait while numba compiles them."""
         if not self._clock.is_limited:
-            _load()
+            load_loops()
         elif not self._has_waited:
             self._has_waited = True
             _load_in_background().join(min(_LOADING_SECONDS, self._clock.left * 3 / 4))
@@ -71,7 +71,7 @@ class Workers:
         return [future.result() for future in futures if future.done() and not future.cancelled()]
 
 
-def _load() -> None:
+def load_loops() -> None:
     if not _LOADED.is_set():
         from isingc.search.kernel import compiled
 
@@ -90,7 +90,7 @@ def _load_in_background() -> threading.Thread:
             environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
             quiet = subprocess.DEVNULL
             subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment, check=False)
-        _load()
+        load_loops()
 
     thread = threading.Thread(target=fill_cache_and_load, name="isingc-numba", daemon=True)
     thread.start()

@@ -10,6 +10,7 @@ import pytest
 import isingc as ic
 from isingc.cli import main
 from isingc.exact import proving
+from isingc.exact.disjunctions import find_machines
 from isingc.exact.general import solve_generally
 from isingc.exact.task import Task
 from isingc.exact.tours import find_tour
@@ -172,6 +173,21 @@ def test_what_only_looks_like_a_tour_is_not_taken_for_one(rest):
     model = ic.parse(f"const D = 0\nvar t: choice(5)[5]\nrequire all_different(t)\n{rest}", {"D": distances})
     assert find_tour(Task(model.program, Clock())) is None
     assert model.prove().best.objective == brute_force(model)
+
+
+@pytest.mark.parametrize("spelling", ["builtin", "pairs"])
+def test_tasks_that_share_a_machine_are_seen_to_add_up(spelling, only_cp_sat):
+    """Pair by pair, CP-SAT would have to try the orders of 14 tasks."""
+    lengths, model = np.random.default_rng(5).integers(3, 40, 14), ic.Model()
+    start, (a, b) = model.int("start", np.arange(14), 600), np.triu_indices(14, 1)
+    end = start + lengths
+    model.require(
+        ic.no_overlap(start, lengths) if spelling == "builtin" else (end[a] <= start[b]) | (end[b] <= start[a])
+    )
+    model.minimize(ic.max(end))
+    (machine,) = find_machines((task := Task(model.program, Clock())).graph, task.program)
+    assert [machine[entry][1] for entry in np.argsort(task.program.postsolve.entries)] == lengths.tolist()
+    assert (proof := model.prove()).status == "optimal" and proof.bound >= lengths.sum()
 
 
 def test_a_long_recurrence_is_settled_by_its_states():

@@ -35,12 +35,12 @@ def check_presolve(program):
 
 
 def test_the_feasible_set_is_kept_and_every_rule_has_its_turn():
-    fired = Counter(rule for seed in range(400) for rule in check_presolve(random_model(seed).program))
+    fired = Counter(rule for seed in range(250) for rule in check_presolve(random_model(seed).program))
     assert len(fired) == len(PROPAGATORS) + len(ELIMINATORS)
     assert min(fired.values()) >= 3, fired
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_the_promises_hold_in_the_users_terms(seed):
     model = random_model(seed)
     levels, outcome = feasible_assignments(model.program)

@@ -11,10 +11,9 @@ _FEWEST_BITS = 3  # of two bits, one defines the other
 def recognise_one_hot(state: State) -> int:
     """Afterwards every such row is a category, or shares a bit with one that is."""
     domains, rows = state.domains, state.rows
-    rows = rows.take(np.flatnonzero((rows.lo == rows.hi) & ~rows.excludes & (rows.clauses >= 0)))
-    if not len(rows):
+    if not rows.is_stated_equality.any():
         return 0
-    rows = rows.without_fixed(domains.lo, domains.hi)
+    rows = rows.take(np.flatnonzero(rows.is_stated_equality)).without_fixed(domains.lo, domains.hi)
     forms, (lows, steps) = rows.forms, state.program.grids
     is_bit = state.find_plain_entries() & (domains.lo == 0) & (domains.hi == 1)
     is_bit[: domains.entry_count] &= (lows.data == 0) & (steps.data == steps.den)

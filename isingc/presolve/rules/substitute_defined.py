@@ -43,7 +43,7 @@ def substitute_defined(state: State) -> int:
 
 
 def _find_equalities(rows: Rows) -> Array:
-    return np.asarray((rows.lo == rows.hi) & ~rows.excludes & (rows.clauses >= 0) & (rows.forms.lengths > 1))
+    return np.asarray(rows.is_stated_equality & (rows.forms.lengths > 1))
 
 
 def _substitute_once(state: State, lo: Array, hi: Array, grains: Array) -> bool:
