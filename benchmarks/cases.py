@@ -4,8 +4,10 @@ import itertools
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import cp_sat
 import numpy as np
 from baseline import ByHand
 
@@ -18,10 +20,11 @@ Step = Callable[[Any, int], tuple[Hashable, float]]
 class Case:
     name: str
     model: ic.Model
-    by_hand: Callable[[], ByHand]
+    by_hand: Callable[[], ByHand] | None
     optimum: float | None = None  # the lowest energy; None without an objective
     start: Hashable = None  # for a decoder, with `step(state, token) -> (state, reward)`
     step: Step | None = None
+    for_cp_sat: Callable[[Any], int | None] | None = None  # builds the hand-written model, as in cp_sat.py
 
     def baseline(self) -> Any:
         return self.by_hand().bqm()
@@ -57,7 +60,8 @@ def thesis_decoder(tokens: int, steps: int, seed: int) -> Case:
     def step(last: int, token: int) -> tuple[int, float]:
         return token, rewards[last, token]
 
-    return Case(f"thesis m{tokens} T{steps}", model, by_hand, -highest_score(-1, step, tokens, steps), -1, step)
+    optimum, peer = -highest_score(-1, step, tokens, steps), partial(cp_sat.chain_decoder, rewards, steps)
+    return Case(f"thesis m{tokens} T{steps}", model, by_hand, optimum, -1, step, peer)
 
 
 def rnn_decoder(tokens: int, neurons: int, steps: int, seed: int, ternary: bool = False) -> Case:
@@ -91,7 +95,8 @@ def rnn_decoder(tokens: int, neurons: int, steps: int, seed: int, ternary: bool 
         return tuple(np.searchsorted(cuts, recurrent @ state + embedding[token], "right") - 1), readout[token] @ state
 
     name = f"{'tanh' if ternary else 'sign'} rnn m{tokens} H{neurons} T{steps}"
-    return Case(name, model, by_hand, -highest_score(tuple(start), step, tokens, steps), tuple(start), step)
+    peer = partial(cp_sat.rnn_decoder, (recurrent, embedding, readout), start, cuts, steps)
+    return Case(name, model, by_hand, -highest_score(tuple(start), step, tokens, steps), tuple(start), step, peer)
 
 
 def sigmoid_sum(inputs: int, largest: int, levels: int, seed: int) -> Case:
@@ -151,7 +156,8 @@ def attack(pixels: int, neurons: int, classes: int, seed: int, least: int = 2) -
         hand.require_nonnegative(pixels // 2 * hand.one - bits.sum(axis=0))
         return hand.minimising([(hand.one, bits.sum(axis=0))], flips=bits)
 
-    return Case(f"attack {pixels}-{neurons}-{classes}", model, by_hand, fewest)
+    peer = partial(cp_sat.attack, [first * image], margins)
+    return Case(f"attack {pixels}-{neurons}-{classes}", model, by_hand, fewest, for_cp_sat=peer)
 
 
 def _clarified(image: Any, first: Any, margins: Any) -> Any:

@@ -1,8 +1,10 @@
 """Seeded problems of the sizes that users bring: the classics of operations research, decoders and attacks."""
 
 import itertools
+from functools import partial
 from typing import Any
 
+import cp_sat
 import numpy as np
 from baseline import ByHand
 from cases import Case, attack, rnn_decoder, thesis_decoder
@@ -30,7 +32,8 @@ def _on_bits(name: str, costs: Any, rows: Any, limits: Any) -> Case:
             hand.require_nonnegative(form)
         return hand.minimising([(hand.one, costs @ bits)], x=bits)
 
-    return Case(name, model, by_hand, _cheapest(costs, LinearConstraint(rows, ub=limits)))
+    optimum = _cheapest(costs, LinearConstraint(rows, ub=limits))
+    return Case(name, model, by_hand, optimum, for_cp_sat=partial(cp_sat.on_bits, costs, rows, limits))
 
 
 def knapsack(items: int, resources: int, seed: int) -> Case:
@@ -68,7 +71,8 @@ def assignment(jobs: int, machines: int, seed: int) -> Case:
             hand.require_nonnegative(form)
         return hand.minimising([(hand.one, np.tensordot(costs, picks))], machine=picks)
 
-    return Case(f"assignment {jobs}x{machines}", model, by_hand, optimum)
+    peer = partial(cp_sat.assignment, costs, hours, limits)
+    return Case(f"assignment {jobs}x{machines}", model, by_hand, optimum, for_cp_sat=peer)
 
 
 def tour(cities: int, seed: int) -> Case:
@@ -87,16 +91,31 @@ def tour(cities: int, seed: int) -> Case:
         legs = [pair for a, b in itertools.pairwise([*stops, stops[0]]) for pair in zip(a, distances @ b, strict=True)]
         return hand.minimising(legs, order=stops)
 
-    return Case(f"tour {cities}", model, by_hand, _shortest_tour(distances))
+    peer = partial(cp_sat.tour, distances)
+    return Case(f"tour {cities}", model, by_hand, _least(peer), for_cp_sat=peer)
 
 
-def _shortest_tour(distances: Any) -> float:
+def job_shop(jobs: int, machines: int, seed: int) -> Case:
+    """Each job visits every machine, in an order of its own. The unknowns are whole start times."""
+    rng = np.random.default_rng([seed, 9])
+    routes = rng.permuted(np.tile(np.arange(machines), (jobs, 1)), axis=1)
+    lengths, model = rng.integers(1, 11, routes.shape), ic.Model()
+    begin = model.int("begin", 0, int(lengths.sum()), routes.shape)
+    model.require((begin + lengths)[:, :-1] <= begin[:, 1:])
+    for machine in range(machines):
+        tasks = np.nonzero(routes == machine)
+        model.require(ic.no_overlap(begin[tasks], lengths[tasks]))
+    model.minimize((begin + lengths).max())
+    peer = partial(cp_sat.job_shop, routes, lengths)
+    return Case(f"job shop {jobs}x{machines}", model, None, _least(peer), for_cp_sat=peer)
+
+
+def _least(build: Any) -> float:
     from ortools.sat.python import cp_model
 
     model, solver = cp_model.CpModel(), cp_model.CpSolver()
-    legs = {pair: model.new_bool_var("") for pair in itertools.permutations(range(len(distances)), 2)}
-    model.add_circuit([(*pair, is_taken) for pair, is_taken in legs.items()])
-    model.minimize(sum(int(distances[pair]) * is_taken for pair, is_taken in legs.items()))
+    build(model)
+    solver.parameters.num_workers = 8
     assert solver.solve(model) == cp_model.OPTIMAL
     return solver.objective_value
 

@@ -72,10 +72,13 @@ class Solvable:
         Raises:
             InfeasibleError: Presolve shows that the requirements contradict one another.
         """
-        given = {name: value for name, value in locals().items() if name not in ("self", "sampler_options")}
+        given: dict[str, Any] = {
+            name: value for name, value in locals().items() if name not in ("self", "sampler_options")
+        }
         from isingc.sampling import Request, solve
 
-        return solve(self._subject(), Request(**given | {"params": {**(params or {}), **sampler_options}}))
+        given["params"] = {**(params or {}), **sampler_options}
+        return solve(self._subject(), Request(**given))
 
     def _subject(self) -> "Subject":
         raise NotImplementedError

@@ -173,7 +173,7 @@ class Nodes:
         rows, nodes = rows[is_bit], nodes[is_bit]
         ends = sums.coef[forms.indptr[rows]] * np.array([self._lo[nodes], self._hi[nodes]]) + sums.const[rows]
         low, high = (ends == 0 if kind == Kind.EQUAL else ends >= 0).astype(np.int64)
-        affine = (Affine.of_bits(nodes) - self._lo[nodes].astype(np.int64)) * (high - low) + low
+        affine: Affine = (Affine.of_bits(nodes) - self._lo[nodes].astype(np.int64)) * (high - low) + low
         rest = np.delete(np.arange(len(sums)), rows)
         if not len(rest):
             return affine

@@ -118,7 +118,7 @@ class Beam:
 
     def _expand(self, stage: Stage, states: Array, levels: Array) -> Array:
         """The working sums for each state followed by each level."""
-        totals = np.empty((len(stage.sums), states.shape[1], len(levels)))
+        totals: Array = np.empty((len(stage.sums), states.shape[1], len(levels)))
         totals[:] = self.sums.const[stage.sums, None, None]
         totals[stage.inherited] = states[:, :, None]
         totals = totals.reshape(len(totals), -1)

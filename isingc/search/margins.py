@@ -49,7 +49,7 @@ class _Margins:
         is_clause = reduce_runs(np.logical_and, inner.is_exact & (lo == -1) & (hi == 0), offsets(counts))
         pieces = []
         for rows, combine in [
-            (counts == 1, lambda sums, _: sums),
+            (counts == 1, _as_it_is),
             ((counts > 1) & needs_any & is_clause, _count_true),
             ((counts > 1) & needs_any & ~is_clause, self._nearest),
             ((counts > 1) & needs_all, self._together),
@@ -88,6 +88,10 @@ class _Margins:
     def _append(self, kind: Kind, arguments: Sums, arities: Array, lo: Array, hi: Array, is_whole: Array) -> Sums:
         self.graph = self.graph.extended(kind, arguments, arities, lo, hi, is_whole)
         return node_sums(len(self.graph) - len(lo) + np.arange(len(lo)), is_whole)
+
+
+def _as_it_is(sums: Sums, counts: Array) -> Sums:
+    return sums
 
 
 def _count_true(sums: Sums, counts: Array) -> Sums:
