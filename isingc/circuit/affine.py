@@ -29,14 +29,16 @@ def item_rows(items: Array, width: int) -> Array:
 
 def offsets(lengths: Array) -> Array:
     result = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=result[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=result[1:])
     return result
 
 
 def reduce_runs(combine: np.ufunc, data: Array, indptr: Array) -> Array:
     """One result for each run of `data`; 0 for an empty run."""
-    result = np.zeros((len(indptr) - 1, *data.shape[1:]), data.dtype)
     filled = indptr[1:] > indptr[:-1]
+    if len(data) == len(filled) and filled.all():
+        return data.copy()
+    result = np.zeros((len(filled), *data.shape[1:]), data.dtype)
     if len(data):
         result[filled] = combine.reduceat(data, indptr[:-1][filled])
     return result
@@ -117,7 +119,7 @@ class Affine:
         if not coef.data.all():
             kept = np.flatnonzero(coef.data)
             rows, cols, coef = rows[kept], cols[kept], coef[kept]
-        return Affine(np.searchsorted(rows, np.arange(const.shape[0] + 1)), cols, coef, const)
+        return Affine(offsets(np.bincount(rows, minlength=const.shape[0])), cols, coef, const)
 
     @staticmethod
     def concatenate(parts: Sequence["Affine"]) -> "Affine":
@@ -147,7 +149,7 @@ class Affine:
     @property
     def rows(self) -> Array:
         """The row of each term."""
-        return np.repeat(np.arange(len(self)), self.lengths)
+        return np.arange(len(self)).repeat(self.lengths)
 
     @property
     def den(self) -> int:
@@ -250,9 +252,12 @@ class Affine:
 
     def extremes(self) -> tuple[Array, Array]:
         """The numerators of each row's least and greatest value over all states of the bits, valid or not."""
-        both = self.coef.moved(lambda data: np.stack([np.minimum(data, 0), np.maximum(data, 0)], -1))
-        ends = both.summed(lambda data: reduce_runs(np.add, data, self.indptr), len(self.cols)) + self.const[:, None]
-        return ends.data[:, 0], ends.data[:, 1]
+
+        def add_up(data: Array) -> Array:
+            return np.array([reduce_runs(np.add, side(data, 0), self.indptr) for side in (np.minimum, np.maximum)])
+
+        least, most = (self.coef.summed(add_up, len(self.cols)) + self.const).data
+        return least, most
 
     def widths(self, lo: Array, hi: Array) -> Array:
         """For whole-number forms: the largest coefficient, constant or slack in a row that holds each within lo..hi."""

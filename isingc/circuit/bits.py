@@ -47,7 +47,8 @@ class Bits:
             raise LimitError(f"a model may have at most {MAX_BITS:,} bits, and this takes it to {stop:,}", origin.loc)
         if stop > len(self.first):
             for name in ("first", "width", "is_one_hot", "budget"):
-                setattr(self, name, np.pad(getattr(self, name), (0, stop)))
+                old = getattr(self, name)
+                setattr(self, name, np.concatenate([old, np.zeros(stop, old.dtype)]))
         bits = np.arange(start, stop).reshape(count, width)
         self.first[start:stop] = np.repeat(bits[:, :1], width) if group else bits.ravel()
         self.width[start:stop] = width if group else 1

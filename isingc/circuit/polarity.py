@@ -32,7 +32,9 @@ def polarities(circuit: Circuit) -> Array:
     def note(forms: Affine, by_row: Array) -> None:
         by_term = np.repeat(by_row.astype(np.uint8), forms.lengths)
         mirrored = (by_term >> 1) | ((by_term & 1) << 1)
-        np.bitwise_or.at(needs, forms.cols, np.where(forms.coef.data > 0, by_term, mirrored))
+        errors = np.where(forms.coef.data > 0, by_term, mirrored)
+        for error in (FALSE_ONE, FALSE_ZERO):
+            needs[forms.cols[(errors & error) > 0]] |= error
 
     if not circuit.gates:
         return needs + BOTH

@@ -71,7 +71,7 @@ class Numbers:
     def peak(self) -> int:
         """No element of exact `data` is larger in magnitude."""
         if self._peak is None:
-            self._peak = max(int(self.data.max()), -int(self.data.min())) if self.data.size else 0
+            self._peak = _find_peak(self.data)
         return self._peak
 
     def floats(self) -> Array:
@@ -180,7 +180,10 @@ class Numbers:
             raise ModelError("division by zero")
         if not self.is_exact or (loose and len(np.unique(self.data)) > 64):
             return Numbers(1 / self.floats())
-        return Numbers.of(1 / self.fractions())
+        distinct, which = np.unique(self.data, return_inverse=True)
+        return Numbers.of(1 / Numbers(distinct, self.den).fractions()).moved(
+            lambda data: data[which.reshape(self.shape)]
+        )
 
     def floor(self) -> "Numbers":
         """Each rounded down to a whole number."""
@@ -273,6 +276,12 @@ def _common_denominator(denominators: set[int]) -> int:
     for den in denominators:
         common = _checked(math.lcm(common, den))
     return common
+
+
+def _find_peak(data: Array) -> int:
+    if data.size <= 1:
+        return abs(int(data.item())) if data.size else 0
+    return max(int(np.maximum.reduce(data, None)), -int(np.minimum.reduce(data, None)))
 
 
 def _storage_of(scalar: Any) -> Any:

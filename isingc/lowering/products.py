@@ -16,6 +16,11 @@ def conjunctions(builder: Builder, a: Array, b: Array) -> Array:
         bits[apart] = conjunctions(builder, a[apart], b[apart])
         return bits
     keys, which = np.unique((np.minimum(a, b) << 32) + np.maximum(a, b), return_inverse=True)
+    return np.asarray(_find_conjunctions(builder, keys)[which])
+
+
+def _find_conjunctions(builder: Builder, keys: Array) -> Array:
+    """The bit for each of these distinct pairs of different bits, made if it is new."""
     known = builder.conjunctions
     bits = np.array([known.get(key, -1) for key in keys.tolist()], np.int64) if known else np.full(len(keys), -1)
     fresh = keys[bits < 0]
@@ -23,7 +28,7 @@ def conjunctions(builder: Builder, a: Array, b: Array) -> Array:
     bits[bits < 0] = made[:, 0]
     known.update(zip(fresh.tolist(), made[:, 0].tolist(), strict=True))
     builder.add(Conjunction(Affine.weighted(np.column_stack([fresh >> 32, fresh & 0xFFFFFFFF])), builder.loc, made))
-    return np.asarray(bits[which])
+    return bits
 
 
 def multiply(builder: Builder, left: Affine, right: Affine, owners: Array, count: int, in_objective: bool) -> Affine:
@@ -66,8 +71,9 @@ def _expanded(builder: Builder, left: Affine, right: Affine, owners: Array, coun
     apart = np.flatnonzero(~together)
     pairs, which = np.unique((np.minimum(a, b)[apart] << 32) + np.maximum(a, b)[apart], return_inverse=True)
     by_pair = Affine.from_terms(owner[apart], which, coef[apart], count)
-    used = pairs[by_pair.cols]
-    across = by_pair.moved(conjunctions(builder, used >> 32, used & 0xFFFFFFFF))
+    bits, used = np.zeros(len(pairs), np.int64), np.flatnonzero(np.bincount(by_pair.cols))
+    bits[used] = _find_conjunctions(builder, pairs[used])
+    across = by_pair.moved(bits[by_pair.cols])
     linear = left * right.const + (right - right.const) * left.const
     return within + across + linear.summed(owners, count)
 

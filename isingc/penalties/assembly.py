@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, offsets
+from isingc.circuit.affine import Affine, first_of_runs, offsets, runs
 from isingc.errors import LimitError
 from isingc.ir.numbers import Array
-from isingc.limits import MAX_COUPLERS
+from isingc.limits import MAX_BITS, MAX_COUPLERS
 
 _MOST_DENSE_BITS = 3_000
+_PLACE_BITS, _BIT_NUMBER_BITS = 15, MAX_BITS.bit_length()
+_MOST_SORTED_PRODUCTS = 2**_PLACE_BITS  # up to about here, setting up SciPy's products costs more than sorting
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +89,18 @@ def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Q
     if not len(left):
         return Quadratic(0, np.zeros(width), csr_array((width, width)))
     left_const, right_const = left.const.floats(), right.const.floats()
-    a, b = left.matrix(width, left.coef.floats() * np.repeat(weights, left.lengths)), right.matrix(width)
-    linear = np.bincount(left.cols, a.data * np.repeat(right_const, left.lengths), width)
-    linear = linear + np.bincount(right.cols, b.data * np.repeat(weights * left_const, right.lengths), width)
-    products = int(left.lengths @ right.lengths)
+    left_coef, right_coef = left.coef.floats() * weights.repeat(left.lengths), right.coef.floats()
+    linear = np.zeros(width)
+    for side, coef, factors in ((left, left_coef, right_const), (right, right_coef, weights * left_const)):
+        if factors.any():
+            linear += np.bincount(side.cols, coef * factors.repeat(side.lengths), width)
+    offset, products = float(weights * left_const @ right_const), int(left.lengths @ right.lengths)
     if min(products, width * width) > 2 * MAX_COUPLERS:
         raise LimitError(f"a model may have at most {MAX_COUPLERS:,} couplers, and this may need {products // 2:,}")
+    if products <= _MOST_SORTED_PRODUCTS:
+        diagonal, upper = _sort_products(left, left_coef, right, right_coef, width)
+        return Quadratic(offset, linear + diagonal, upper)
+    a, b = left.matrix(width, left_coef), right.matrix(width, right_coef)
     if width <= _MOST_DENSE_BITS and len(left) * width < min(products, 2**24) and products > width * width // 8:
         sides = a.toarray(), b.toarray()  # few and wide rows: BLAS gives the product plus its transpose at once
         square = np.vstack(sides).T @ np.vstack(sides[::-1])
@@ -108,7 +116,28 @@ def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Q
         # Converting to the other layout sorts the indexes, in linear time.
         square = (b.T.tocsr() @ a).tocsc()
         diagonal, upper = square.diagonal(), _keep_triangle(square.T + square.tocsr(), np.greater)
-    return Quadratic(float(weights * left_const @ right_const), linear + diagonal, upper)
+    return Quadratic(offset, linear + diagonal, upper)
+
+
+def _sort_products(left: Affine, left_coef: Array, right: Affine, right_coef: Array, width: int) -> tuple[Array, Any]:
+    """The diagonal and the upper triangle, by listing every product of two terms."""
+    from scipy.sparse import csr_array
+
+    repeats = right.lengths.repeat(left.lengths)
+    partners = runs(right.indptr[:-1].repeat(left.lengths), repeats)
+    first, second, values = left.cols.repeat(repeats), right.cols[partners], left_coef.repeat(repeats)
+    values *= right_coef[partners]
+    # With its place in the low bits, each key sorts as a plain number, which is far faster than an argsort.
+    pairs = np.minimum(first, second) << _BIT_NUMBER_BITS | np.maximum(first, second)
+    keys = np.sort(pairs << _PLACE_BITS | np.arange(len(pairs)))
+    pairs = keys >> _PLACE_BITS
+    firsts = first_of_runs(pairs)
+    sums = np.add.reduceat(values[keys & (2**_PLACE_BITS - 1)], firsts) if len(keys) else values
+    rows, cols = pairs[firsts] >> _BIT_NUMBER_BITS, pairs[firsts] & (2**_BIT_NUMBER_BITS - 1)
+    on_diagonal, kept = np.flatnonzero(rows == cols), np.flatnonzero((rows < cols) & (sums != 0))
+    indptr = offsets(np.bincount(rows[kept], minlength=width)).astype(np.int32)
+    upper = csr_array((sums[kept], cols[kept].astype(np.int32), indptr), (width, width))
+    return np.bincount(rows[on_diagonal], sums[on_diagonal], width), upper
 
 
 def _have_same_terms(left: Affine, right: Affine) -> bool:

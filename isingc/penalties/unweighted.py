@@ -2,8 +2,7 @@
 
 import copy
 import itertools
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +20,7 @@ from isingc.penalties.gadget import Gadget, Penalty
 from isingc.penalties.objective import find_grain, multiply_objective
 from isingc.penalties.rows import Rows, gather_rows
 
+_SAMPLED_BIASES = 1_000
 _MOST_FRACTION_SPAN = 2**40  # in units; past it, weights would leave no room, so fractions are treated as floats
 
 
@@ -91,7 +91,11 @@ class UnweightedModel:
     def step(self) -> float:
         """The greatest common divisor of the biases of an objective on a grid; 0 if it is constant."""
         sizes = (self.objective if self.objective.span else self.written).sizes
-        return float(np.gcd.reduce((sizes / self.grain).astype(np.int64))) * self.grain
+        for count in (_SAMPLED_BIASES, None):  # a few biases nearly always bring it down to 1
+            step = np.gcd.reduce((sizes[:count] / self.grain).astype(np.int64))
+            if step == 1:
+                break
+        return float(step) * self.grain
 
     @property
     def den(self) -> int:
@@ -170,8 +174,11 @@ class UnweightedModel:
                 label for label, after in zip(sorted(labels), sorted(labels)[1:], strict=False) if label == after
             )
             raise ModelError(f"two variables would both have a bit called `{twice}`", hint="rename one of them")
-        numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
-        return labels + [f"{stem}.{next(numbers[stem])}" for stem in self._stems()[self.bits[len(labels) :]].tolist()]
+        used = Counter[str]()
+        for stem, run in itertools.groupby(self._stems()[self.bits[len(labels) :]].tolist()):
+            start, used[stem] = used[stem], used[stem] + len(list(run))
+            labels += [f"{stem}.{number}" for number in range(start, used[stem])]
+        return labels
 
     def _stems(self) -> Array:
         pool, requirements = self.circuit.pool, self.circuit.program.requirements

@@ -24,6 +24,7 @@ from isingc.ir.numbers import Array
 from isingc.penalties.assembly import Quadratic, find_components
 from isingc.penalties.unweighted import UnweightedModel
 
+_CACHED_COUPLERS = 2**14  # so many at a time stay in the processor's cache
 _MOST_CELLS = 2**25  # of the table of each bit's strongest coupler to each line: a permutation of about 320
 
 
@@ -66,19 +67,24 @@ def bound_by_permutation(model: UnweightedModel) -> Array:
 def _bound_adding(objective: Quadratic, found: _Tables) -> Array:
     """What each bit can add to a partial permutation. Of its couplers to a line, only the strongest counts."""
     width, size = len(objective.linear), int(found.places.max()) + 1
-    table, number = np.full(width, -1, np.int32), np.zeros(width, np.int32)
-    table[found.bits], number[found.bits] = found.table, np.arange(len(found.bits))
+    table = np.full(width, -1, np.int32)
+    table[found.bits] = found.table
     first, second, gains, base = objective.heads, objective.upper.indices, objective.upper.data, objective.linear
     if np.ptp(found.table) or len(found.bits) < width:
         is_inner = (table[first] == table[second]) & (table[first] >= 0)
         base = base + objective.over_couplers(gains.clip(0) * ~is_inner)
         first, second, gains = first[is_inner], second[is_inner], gains[is_inner]
-    first, second, sums = number[first], number[second], []
-    for place in found.places.astype(np.int32):
-        strongest = np.zeros(len(found.bits) * size)
-        for bit, other in ((first, second), (second, first)):
-            np.maximum.at(strongest, bit * size + place[other], gains)
-        sums.append(strongest.reshape(-1, size).sum(axis=1))
+    starts, lines = np.zeros(width, np.intp), np.zeros((2, width), np.intp)
+    starts[found.bits], lines[:, found.bits] = np.arange(len(found.bits)) * size, found.places
+    strongest = np.zeros((2, len(found.bits) * size))
+    for start in range(0, len(gains), _CACHED_COUPLERS):
+        some = slice(start, start + _CACHED_COUPLERS)
+        ends = first[some].astype(np.intp), second[some].astype(np.intp)
+        for bit, other in (ends, ends[::-1]):
+            cells = starts.take(bit)
+            for side in (0, 1):
+                np.maximum.at(strongest[side], cells + lines[side].take(other), gains[some])
+    sums = strongest.reshape(2, -1, size).sum(axis=2)
     return np.asarray(base[found.bits] + np.minimum(*sums))
 
 
