@@ -112,8 +112,8 @@ def test_a_failed_run_leaves_the_old_output(isingc):
     assert Path("m.bqm").read_text() == "old"
 
 
-def test_a_saved_model_is_not_taken_for_a_program(isingc):
+def test_a_saved_model_has_no_constants(isingc):
     isingc("compile m.qnn -o m.isingc")
-    status, _, err = isingc("solve m.isingc")
+    status, _, err = isingc("solve m.isingc --const room=1")
     assert status == 2
-    assert "`isingc decode`" in err
+    assert "compile its program again" in err
