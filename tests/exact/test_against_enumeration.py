@@ -30,7 +30,7 @@ def check_proof(program):
         return proof
     assert proof.status != "infeasible"
     sign, least = -1 if program.maximize else 1, outcome.energy.min()
-    dust = 1e-14 * abs(least) * bool(proof.tolerance)  # the interpreter adds floats in an order that follows the batch
+    dust = 1e-14 * np.abs(outcome.energy).max() * bool(proof.tolerance)  # floats add up in an order set by the batch
     assert proof.bound is None or sign * proof.bound <= least + dust
     assert proof.best is None or proof.best.feasible
     if proof.status == "optimal":
