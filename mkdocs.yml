@@ -33,13 +33,17 @@ nav:
   - Getting answers:
       - command-line.md
       - solving.md
+      - proving.md
       - rounds.md
       - embedding.md
       - report.md
       - gate-model.md
   - Inside:
       - compiler.md
+      - presolve.md
       - extending.md
+  - Benchmarks:
+      - benchmarks/proving.md
   - Reference:
       - api.md
       - glossary.md
