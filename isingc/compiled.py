@@ -136,7 +136,7 @@ class Compiled(Artifact, Solvable):
         check_weight(scale, "the scale of the weights")
         unweighted, chosen, total = lowering.unweighted, lowering.weights * scale, lowering.weight_scale * scale
         given, matched = expand_patterns(self.program, weights)
-        if given and unweighted.circuit.walk:
+        if given and unweighted.circuit.machine:
             raise InputError("a state machine has no constraints to weight", hint="give `weights` to `compile`")
         items = unweighted.items_by_name
         for name in (name for name in given if name not in items):

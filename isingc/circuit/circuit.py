@@ -35,10 +35,6 @@ class Circuit:
     machine: StateMachine | None = None  # an encoding of all the variables together, in place of `encoded`
 
     @property
-    def walk(self) -> StateMachine | None:
-        return self.machine
-
-    @property
     def objective_den(self) -> int | None:
         """The objective is a multiple of one over this; None if it is in floats."""
         if not all(forms.coef.is_exact for forms in (self.linear, self.left, self.right)):

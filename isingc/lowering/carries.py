@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from isingc.circuit.affine import Affine, first_of_runs, reduce_runs
-from isingc.circuit.gates import Carry
+from isingc.circuit.gates import Carry, Digits
 from isingc.ir.numbers import Array, Numbers
 from isingc.lowering.builder import MAX_FORM_PEAK, Builder
 from isingc.lowering.digits import spell
@@ -108,11 +108,13 @@ def _take_column(builder: Builder, forms: Affine, radix: int, remainder: Remaind
         carries, digits = _add_up(builder, runs, radix)
         column, upper = column + (digits - runs).summed(owners, count), upper + carries.summed(owners, count)
     tops = column.extremes()[1] // radix
-    if remainder == "zero":  # even a column that cannot carry needs a gate, to hold it at 0
-        return upper + spell(builder, "carry", column, np.maximum(tops, 1), radix, gate=Carry), column
+    if remainder != "kept":
+        # Even a column that cannot carry gets a gate. It may have to be 0; and a number whose range stands in for a
+        # constraint must stay upstream of that constraint.
+        gate, rows = (Carry, np.arange(count)) if remainder == "zero" else (Digits, np.flatnonzero(column.lengths))
+        carries = spell(builder, "carry", column[rows], np.maximum(tops[rows], 1), radix, gate=gate)
+        return upper + carries.summed(rows, count), column
     rows = np.flatnonzero(tops)
-    if remainder == "ignored":
-        return upper + spell(builder, "carry", column[rows], tops[rows], radix).summed(rows, count), column
     carries, digits = _add_up(builder, column[rows], radix)
     return upper + carries.summed(rows, count), column.with_rows(rows, digits)
 

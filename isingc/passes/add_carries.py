@@ -47,6 +47,8 @@ def widest_row(circuit: Circuit) -> int:
 def _add_staircase(builder: Builder, gate: Staircase, is_one_sided: Array) -> None:
     lo, hi = gate.ranges()
     is_wide = are_wide(builder, gate.inputs, lo, hi)
+    if gate.steps > 1 and gate.inputs.coef.peak == 1:  # a count with a cut at each value is just the sum of the wall
+        is_wide &= (gate.least != np.arange(gate.steps + 1)).any(axis=1) | (gate.most != gate.least).any(axis=1)
     if is_one_sided.any():  # an `all` or an `any` is then an implication, which squares nothing
         least, most = gate.inputs.extremes()
         is_implied = is_one_sided & ((gate.cuts[:, 0] == most) | (gate.cuts[:, 0] == least + 1))
@@ -123,8 +125,9 @@ def _on_upper_part(builder: Builder, batch: Constraint, origins: Array, remainde
 
 
 def _are_squared(builder: Builder, batch: Constraint) -> Array:
-    """Not those that pin their bits, nor those on one or two groups: their gadgets list what they forbid."""
-    is_squared = ~batch.pins_bits()
+    """Not those that cannot fail, that pin their bits, or that are on two groups: those list what they forbid."""
+    lowest, highest = batch.inputs.extremes()
+    is_squared = ((batch.lo > lowest) | (batch.hi < highest) | batch.excludes) & ~batch.pins_bits()
     for rows, groups in narrow_rows(builder.pool, batch.inputs, len(batch), 2):
         is_squared[rows] &= builder.pool.levels(groups[0]).prod() > MAX_TABLE_ROWS
     return np.asarray(is_squared)

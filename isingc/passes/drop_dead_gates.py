@@ -9,6 +9,8 @@ from isingc.circuit.circuit import Circuit
 
 def drop_dead_gates(circuit: Circuit) -> Circuit:
     """Afterwards, a constraint, the objective or an output depends on every gate."""
+    if not circuit.gates:
+        return circuit
     is_live = np.zeros(circuit.pool.count, bool)
     ends = [circuit.linear, circuit.left, circuit.right, *circuit.outputs.values()]
     for forms in [*ends, *(constraint.inputs for constraint in circuit.constraints)]:

@@ -13,6 +13,7 @@ import isingc as ic
 from isingc import pipeline
 from isingc.context import Context
 from isingc.ir.interpreter import run
+from isingc.passes.drop_dead_gates import drop_dead_gates
 
 USES = {
     "at most": lambda m, s, t, at: m.require(s <= at),
@@ -158,3 +159,22 @@ def test_a_weighted_requirement_keeps_its_own_penalty():
     model = ic.parse("var q: int(0, 3)[30]\nrequire stock: 0 <= cumsum(q - 1) <= 3")
     assert "running sums" in rules_of(model.compile())
     assert "running sums" not in rules_of(model.compile(weights={"stock": 5}))
+
+
+def test_a_staircase_with_more_steps_than_the_limit_is_carried_once():
+    source = "var x: bit[14]\noutput y = sigmoid((range(14) @ x - 45) / 9, levels=6)\nmaximize all(x[:5]) * x[6]"
+    assert check_every_pass(ic.parse(source), max_coefficient=3).circuit.context.log.count("carries")
+
+
+def test_terms_too_small_to_carry_stay_upstream_of_their_constraint():
+    model = ic.parse("var x: bit[14]\nrequire 64 * sum(x[2:]) + x[0] * x[1] >= 128")
+    circuit = check_every_pass(model, max_coefficient=31, tables=False).circuit
+    assert len(drop_dead_gates(circuit).gates) == len(circuit.gates)
+
+
+@pytest.mark.parametrize("limit", [3, 15, 63])
+def test_chained_sums_keep_their_meaning_with_carries(limit):
+    model = ic.parse("var q: int(0, 7)[14]\ns = cumsum(q - 3)\nrequire s >= -2 and s[:9] <= 9\nminimize max(s)")
+    levels = model.program.random_levels(np.random.default_rng(0), 400)
+    circuit = check_every_pass(model, levels, max_coefficient=limit).circuit
+    assert circuit.context.log.count("running sums") and circuit.context.log.count("carries")
