@@ -79,6 +79,11 @@ class Translation:
     def entries(self) -> list[Any]:
         return [node.expr for node in self.nodes[: self.graph.entries]]
 
+    def read(self, sums: Sums) -> list[Fixed]:
+        """Sums over the graph's nodes, such as those of a watched op."""
+        reader = _Reader(self, sums)
+        return [reader.read([row])[0] for row in range(len(sums))]
+
     def _require(self, x: Fixed, relation: int) -> None:
         # The flat form turns a strict comparison of floats into a wide one with a margin, which is taken back here.
         slop = x.slop and x.slop + math.ceil(4 * FLOAT_MARGIN * x.scale)

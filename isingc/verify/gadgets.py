@@ -43,7 +43,8 @@ def check_gadgets(unweighted: UnweightedModel, rng: np.random.Generator) -> Tall
                 tally.unproved.append(unweighted.item_name(start + number))
                 continue
             item = items[number]
-            states, is_proof = _cases(item, rng)
+            listed = _list_open_states(item)
+            states, is_proof = _probes(item, rng) if listed is None else listed, listed is not None
             if not states.shape[1] or not _fault(item, states):
                 proved.update([key] if is_proof else [])
             elif fault := _fault(item, states, _can_occur(item, states, reach)):
@@ -80,19 +81,35 @@ def _meanings(constraint: Constraint) -> Iterator[tuple[bytes, int, int, bool]]:
     return zip(constraint.inputs.keys(), *ends, repeat(constraint.excludes))
 
 
-def _cases(item: Item, rng: np.random.Generator) -> tuple[Array, bool]:
-    """The states that are left to try, and whether the item is proved if it is right in them."""
+def list_costly_inputs(item: Item) -> Array | None:
+    """The valid states of the bits that a proved item reads in which its true state costs something.
+
+    None if its proof is by algebra, which shows it to be free throughout its needed windows.
+    """
+    states = _list_open_states(item)
+    assert states is not None
+    if not states.shape[1] or (len(item.outputs) and not isinstance(item.source, Gate)):
+        return None
+    sizes = [spellings.shape[1] for _, spellings in item.groups]
+    states = _spelt(item, np.indices(sizes).reshape(len(sizes), math.prod(sizes)))
+    if isinstance(item.source, Gate):
+        states[item.outputs] = item.source.outputs(item.values(states))
+    return np.asarray(states[item.free][:, item.penalty(item.filled(states)) != 0])
+
+
+def _list_open_states(item: Item) -> Array | None:
+    """The states that algebra leaves to be tried; None if they are too many."""
     count, is_bounded = len(item.bits), algebra.is_never_negative(item)
     if is_bounded and (algebra.has_right_windows(item) or algebra.is_right_all_or_nothing(item)):
-        return np.zeros((count, 0), np.uint8), True
+        return np.zeros((count, 0), np.uint8)
     if count <= _MOST_ENUMERATED_BITS:
-        return ((np.arange(2**count) >> np.arange(count)[:, None]) & 1).astype(np.uint8), True
+        return ((np.arange(2**count) >> np.arange(count)[:, None]) & 1).astype(np.uint8)
     if is_bounded and item.source is None:
-        return 1 - np.tri(count, count + 1, dtype=np.uint8), True
+        return 1 - np.tri(count, count + 1, dtype=np.uint8)
     sizes = [spellings.shape[1] for _, spellings in item.groups]
     if is_bounded and len(item.free) == count and math.prod(sizes) <= min(_MOST_VALID_STATES, _MOST_CELLS // count):
-        return _spelt(item, np.indices(sizes).reshape(len(sizes), -1)), True
-    return _probes(item, rng), False
+        return _spelt(item, np.indices(sizes).reshape(len(sizes), -1))
+    return None
 
 
 def _spelt(item: Item, levels: Array) -> Array:

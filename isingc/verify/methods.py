@@ -1,5 +1,6 @@
-"""The three methods, and the choice among them."""
+"""The four methods, and the choice among them."""
 
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -15,7 +16,12 @@ from isingc.verify.referee import Referee
 from isingc.verify.result import Counterexample, RefutedError, Verification, listed
 from isingc.verify.spot_checks import annealed, spot_check
 
-ENUMERATION, DECOMPOSITION, GADGETS = METHODS = ("enumeration", "tree decomposition", "gadget by gadget")
+ENUMERATION, DECOMPOSITION, SOLVER, GADGETS = METHODS = (
+    "enumeration",
+    "tree decomposition",
+    "CP-SAT",
+    "gadget by gadget",
+)
 
 _MOST_TRUTH_TABLE_WORK = 2**29
 _NAMES_SHOWN = 5
@@ -26,7 +32,7 @@ def verify(artifact: Artifact, *, method: str | None = None, seed: int = 0) -> V
 
     Args:
         method: One of `METHODS`. The default is the first that reaches the model.
-        seed: Fixes the samples of the last method.
+        seed: Fixes the samples of the last two methods.
     """
     if method is not None and method not in METHODS:
         raise InputError(f"the method must be one of {', '.join(map(repr, METHODS))}, not {method!r}")
@@ -34,7 +40,7 @@ def verify(artifact: Artifact, *, method: str | None = None, seed: int = 0) -> V
         raise InputError(f"the seed must be a whole number of 0 or more, not {seed!r}")
     referee = Referee(artifact)
     landscape, rows = referee.landscape, _truth_table_rows(referee)
-    lowest = None if method in (DECOMPOSITION, GADGETS) else landscape.enumerated(referee.band)
+    lowest = None if method not in (None, ENUMERATION) else landscape.enumerated(referee.band)
     chosen = ENUMERATION if lowest else DECOMPOSITION
     if lowest is None and method in (None, DECOMPOSITION):
         lowest = landscape.decomposed(referee.band)
@@ -49,12 +55,34 @@ def verify(artifact: Artifact, *, method: str | None = None, seed: int = 0) -> V
                 return Verification(chosen, (_soundness(referee, lowest, referee.optimality), *faithful))
     except RefutedError as error:
         return Verification(chosen if lowest else GADGETS, counterexample=error.counterexample)
-    if method not in (None, GADGETS):
+    if method not in (None, SOLVER, GADGETS):
         raise _out_of_reach(method)
     try:
-        return _by_gadgets(referee, lowest, [*faithful], np.random.default_rng(seed))
+        checked = _by_gadgets(referee, lowest, [*faithful], np.random.default_rng(seed))
     except RefutedError as error:
-        return Verification(GADGETS, counterexample=error.counterexample)
+        return Verification(method or GADGETS, counterexample=error.counterexample)
+    if method == GADGETS or not checked.ok:
+        return replace(checked, method=method or GADGETS)
+    return _by_solver(referee, checked, seed, insists=method == SOLVER)
+
+
+def _by_solver(referee: Referee, checked: Verification, seed: int, insists: bool) -> Verification:
+    """Proves what the last method only samples. If that is out of reach, what has been proved is kept."""
+    from isingc.verify.equivalence.proof import prove_equivalence
+
+    try:
+        claims, is_complete = prove_equivalence(referee, seed)
+    except RefutedError as error:
+        return Verification(SOLVER, counterexample=error.counterexample)
+    proved = (*checked.proved, *claims)
+    if is_complete and not _weak_weights(referee):
+        return Verification(SOLVER, proved)
+    if insists:
+        raise LimitError(
+            f"{SOLVER} does not reach this model within its limit of work",
+            hint="leave the choice of method to `verify`",
+        )
+    return replace(checked, proved=proved)
 
 
 def _out_of_reach(method: str | None) -> LimitError:

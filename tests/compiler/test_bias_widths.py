@@ -1,11 +1,14 @@
 """`bits=`, and the errors for biases that do not fit."""
 
+import json
+
 import numpy as np
 import pytest
 from compiler.test_random_programs import check_program
 from random_array_programs import random_array_program
 
 import isingc as ic
+from isingc.cli import main
 
 KNAPSACK = """var x: bit[10]
 require fits: [548.36, 154.29, 843.7, 631.44, 750.21, 812.28, 545.82, 84.19, 654.76, 533.67] @ x <= 2000
@@ -98,3 +101,12 @@ def test_weights_of_your_own_must_keep_the_biases_integers():
 def test_bad_widths_are_refused(bits):
     with pytest.raises(ic.InputError, match="2 to 64"):
         ic.parse(KNAPSACK).compile(bits=bits)
+
+
+def test_the_command_writes_a_model_that_keeps_its_scale(tmp_path, capsys):
+    file, saved = tmp_path / "knapsack.qnn", tmp_path / "knapsack.isingc"
+    file.write_text(KNAPSACK)
+    assert main(["compile", str(file), "--bits", "16", "--json", "-o", str(saved)]) == 0
+    assert json.loads(capsys.readouterr().out)["bits"] == 16
+    loaded = ic.load_compiled(saved)
+    assert fits(loaded, 16) and loaded.scale == 2

@@ -54,7 +54,7 @@ def test_a_right_model_passes_and_only_exhaustive_methods_claim_a_proof(source, 
 def test_the_default_is_the_first_method_that_reaches():
     models = ic.parse(KNAPSACK).compile(), ic.load(EXAMPLES / "rnn.qnn").compile(tables=False), wide_knapsack()
     assert [(verdict.ok, verdict.method) for verdict in (each.verify() for each in models)] == [
-        (True, method) for method in METHODS
+        (True, method) for method in METHODS[:3]
     ]
 
 
@@ -91,7 +91,7 @@ def test_without_an_objective_a_wrong_state_must_cost_1(method):
     compiled = ic.parse("var x: bit[5]\nrequire two: sum(x) == 2").compile()
     verdict = compiled.reweighted({"two": 0.9}).verify(method=method)
     assert not verdict.ok
-    assert method == "gadget by gadget" or verdict.counterexample.solution.energy == pytest.approx(0.9)
+    assert method in METHODS[2:] or verdict.counterexample.solution.energy == pytest.approx(0.9)
 
 
 @every_method
@@ -193,10 +193,10 @@ def test_energies_keep_what_a_float_sum_loses():
     assert Landscape.of(bqm).energies(np.ones((3, 1), np.uint8)).tolist() == [1e-3]
 
 
-def test_too_many_ground_states_are_not_called_a_proof(monkeypatch):
+def test_too_many_ground_states_are_not_said_to_be_listed(monkeypatch):
     monkeypatch.setattr("isingc.verify.landscape._MOST_LISTED_STATES", 8)
     verdict = ic.parse(RELATION).compile().verify()
-    assert verdict.ok and verdict.method == "gadget by gadget" and not verdict.is_proof
+    assert verdict.ok and verdict.method == "CP-SAT" and "each state of energy 0" not in str(verdict)
 
 
 def test_random_programs_pass():
