@@ -189,7 +189,8 @@ class _Candidates:
         if options.tables and TablePlan(self.program).could_replace(len(best.bits)):
             encodings = table_encodings(self.program) | self.settled
             with suppress(LimitError, PrecisionError):
-                rivals.append(self.gates(replace(options, tabulates_all=True, encodings=encodings)))
+                tables = self.gates(replace(options, tabulates_all=True, encodings=encodings))
+                rivals.append(tables if len(tables.bits) <= len(best.bits) else None)  # they are there to save bits
         return min(best, *filter(None, rivals), key=estimated_qubits) if any(rivals) else best
 
     def _cheapest_encodings(self) -> Options:

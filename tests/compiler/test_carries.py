@@ -174,7 +174,7 @@ def test_terms_too_small_to_carry_stay_upstream_of_their_constraint():
 
 @pytest.mark.parametrize("limit", [3, 15, 63])
 def test_chained_sums_keep_their_meaning_with_carries(limit):
-    model = ic.parse("var q: int(0, 7)[14]\ns = cumsum(q - 3)\nrequire s >= -2 and s[:9] <= 9\nminimize max(s)")
+    model = ic.parse("var q: int(0, 7)[14]\ns = cumsum(q - 3)\nrequire s >= -2\nrequire s[:9] <= 9\nminimize max(s)")
     levels = model.program.random_levels(np.random.default_rng(0), 400)
     circuit = check_every_pass(model, levels, max_coefficient=limit).circuit
     assert circuit.context.log.count("running sums") and circuit.context.log.count("carries")
