@@ -1,5 +1,6 @@
 """`solve`, which a model, a compiled model and an embedded one all have. Nothing heavy loads until it is called."""
 
+import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -75,10 +76,11 @@ class Solvable:
         given: dict[str, Any] = {
             name: value for name, value in locals().items() if name not in ("self", "sampler_options")
         }
+        began = time.time()
         from isingc.sampling import Request, solve
 
         given["params"] = {**(params or {}), **sampler_options}
-        return solve(self._subject(), Request(**given))
+        return solve(self._subject(), Request(**given), began)
 
     def _subject(self) -> "Subject":
         raise NotImplementedError

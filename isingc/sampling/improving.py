@@ -40,9 +40,24 @@ class Stages:
     def __init__(self, program: Program, request: Request, rng: np.random.Generator, clock: Clock) -> None:
         self._program, self._request, self._rng, self._clock = program, request, rng, clock
         self._scorer, self._deadline, self._longest_verdict = Scorer(program), clock.deadline, 0.0
+        self._setting_up = 0.0  # seconds
+        self._obstacle: LimitError | None = None
         self.searcher: Searcher | None = None
         self.batches: dict[str, Batch] = {}
         self.onlookers: dict[str, Batch] = {}
+
+    def set_up_search(self) -> None:
+        """It cannot be cut short, so it comes before sampling, which can."""
+        started = time.perf_counter()
+        try:
+            self.searcher = Searcher(
+                self._program, self._rng, self._request.polish, self._clock, self._request.executor
+            )
+        except LimitError as error:
+            self._obstacle = error
+        if self.searcher and self._request.polish:
+            self.searcher.try_listing()
+        self._setting_up = time.perf_counter() - started
 
     def add_start(self, levels: Array) -> None:
         self.batches["start"] = Batch(self._assess(levels), 0)
@@ -63,18 +78,14 @@ class Stages:
         if reads:
             candidates = reads.artifact.readout.candidates(reads.bits)
             self._add("repaired", reads.seconds, lambda: repair(self._scorer, reads.levels, candidates, self._rng))
-        if self.batches and not self._clock.left:
-            return
-        try:
-            searcher = self.searcher = Searcher(self._program, self._rng, effort, self._clock, self._request.executor)
-        except LimitError as error:
-            if not reads:
-                raise
-            warnings.warn(f"the reads are only repaired, since the search cannot run: {error.message}", stacklevel=4)
+        if self._obstacle and not reads:
+            raise self._obstacle
+        if self._obstacle:
+            warnings.warn(f"the reads are only repaired, since the search cannot run: {self._obstacle}", stacklevel=4)
+        if not (searcher := self.searcher) or (self.batches and not self._clock.left):
             return
         if effort:
             self._offer_best(searcher)
-            searcher.try_listing()
         if reads:
             if effort:
                 self._add_polished("polished", self.batches["repaired"], searcher)
@@ -85,7 +96,7 @@ class Stages:
             self._offer_best(searcher)
             levels = searcher.search(self._request.progress)
             if levels.shape[1] or not self.batches:
-                before = (reads.seconds if reads else 0) + time.perf_counter() - started
+                before = (reads.seconds if reads else 0) + self._setting_up + time.perf_counter() - started
                 self._add("searched", before, lambda: self._assess(levels if levels.shape[1] else searcher.draw(1)))
 
     def answers(self) -> Assignments:

@@ -25,6 +25,7 @@ from isingc.sampling.stats import Stage, Stats
 # is abandoned at the second. Otherwise jobs are sent until the third, and the rest is for decoding.
 _LAST_JOB, _ABANDONING, _LAST_RAW_JOB = 0.25, 0.45, 0.85
 _LAST_RUN = 0.97
+_SECONDS_PER_COUPLER = 2e-6  # that the simulated annealer takes, at least, to load a model and return one job
 
 
 def solve(subject: Subject, request: Request, began: float | None = None) -> Result:
@@ -42,6 +43,8 @@ def solve(subject: Subject, request: Request, began: float | None = None) -> Res
         stages.add_start(start)
     reads, not_sampled = None, None
     try:
+        if not request.raw:
+            stages.set_up_search()
         reads, not_sampled = _sample(subject, request, sampling_clock, clock_at(_ABANDONING))
         clock.cancelled = sampling_clock.cancelled
         if reads:
@@ -87,15 +90,19 @@ def _sample(subject: Subject, request: Request, clock: Clock, last_moment: Clock
         return None, "no sampler was asked for"
     # Whoever names a sampler or sets it up wants its reads, and not a search in their place.
     is_default = getattr(request.sampler, "name", request.sampler) == "sa" and not request.sampler_settings
+    may_skip = is_default and request.searches and not subject.needs_reads
     with opened(request.sampler) as source:
 
         def sample() -> tuple[Reads | None, str | None]:
             try:
                 artifact, embedding = subject.prepare(source)
             except (LimitError, ModelError, PrecisionError) as error:
-                if subject.needs_reads or not (is_default and request.searches):
+                if not may_skip:
                     raise
                 return None, f"the program does not compile: {f'{error.loc}: ' if error.loc else ''}{error.message}"
+            couplers = artifact.bqm.num_interactions
+            if may_skip and couplers * _SECONDS_PER_COUPLER > last_moment.left:
+                return None, f"the time limit is too short to sample {couplers:,} couplers"
             return read(artifact, request.embedding or embedding, source, request, clock), None
 
         if not (clock.is_limited and request.searches) or source.service:  # a job that was paid for is waited for

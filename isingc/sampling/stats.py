@@ -62,7 +62,8 @@ class Stats:
     Attributes:
         found_by: The first stage that reached the answer; None if nothing is feasible.
         stages: By name, in the order in which they may claim the answer.
-        method: What found the best of the stage `searched`: local search, beam search or dynamic programming.
+        method: What found the best of the stage `searched`: local search, beam search, dynamic programming or
+            presolve.
         reference: The objective that counts as a hit, if one was given.
         is_judged: Whether the objectives and verdicts are those of a judge.
         stopped: What ended the call early, if anything: Ctrl-C or the time limit.

@@ -51,9 +51,9 @@ class Searcher:
         self._landscape = lay_out(self._graph)
         self._workers = Workers(self._landscape, clock, executor)
         self._portfolio = Portfolio(self._landscape, rng, effort, clock.is_limited)
-        self._found: list[Array] = []
         self.is_settled = not self._landscape.movers
-        self.method = "local search"
+        self._found: list[Array] = [self._graph.lo[: self._graph.entries].astype(np.int64)] * self.is_settled
+        self.method = "presolve" if self.is_settled else "local search"
         self.runners_up: Array | None = None
 
     def draw(self, count: int) -> Array:
@@ -75,6 +75,8 @@ class Searcher:
         """Settles the program by dynamic programming, if that takes little work. It needs no compiled code."""
         if not self.is_settled and (width := self._beam.width_for(_LISTING_CELLS)):
             self._take(self._beam.decode(width, self._clock, must_complete=True))
+        if not self.is_settled:
+            self._workers.warm_up()
 
     def polish(self, levels: Array, count: int) -> Array:
         """Where a short descent leads from each assignment. Each gets the work that `count` of them could."""
@@ -145,7 +147,7 @@ class Searcher:
                 else:
                     runs = portfolio.plan(PLAIN_WORK)
                 started, leader = time.perf_counter(), portfolio.best
-                results = self._workers.perform(runs)
+                results = self._workers.perform(runs, until_optimal=True)
                 speed = max(sum(found.work for found in results) / (time.perf_counter() - started), _FIRST_SPEED / 10)
                 portfolio.learn([self._checked(found, leader) for found in results])
                 self._found += [found.levels for found in results]

@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import cache
 
 from isingc.hardware.search.problem import Clock
@@ -32,6 +33,11 @@ class Workers:
         self._landscape, self._clock, self._executor = landscape, clock, executor
         self._has_waited = False
 
+    def warm_up(self) -> None:
+        """Under a time limit, begins to load the compiled loops while other work goes on."""
+        if self._clock.is_limited:
+            _load_in_background()
+
     def can_compile(self) -> bool:
         """Loads the compiled loops. Under a time limit it does not wait while numba compiles them."""
         if not self._clock.is_limited:
@@ -41,34 +47,50 @@ class Workers:
             _load_in_background().join(min(_LOADING_SECONDS, self._clock.left * 3 / 4))
         return _LOADED.is_set()
 
-    def perform(self, runs: Sequence[Run]) -> list[Found]:
-        """In the order of the runs, so that it does not matter which ends first. Ctrl-C cancels the clock."""
-        landscape, clock = self._landscape, self._clock
+    def perform(self, runs: Sequence[Run], until_optimal: bool = False) -> list[Found]:
+        """In the order of the runs, so that it does not matter which ends first. Ctrl-C cancels the clock.
+
+        With `until_optimal`, the list ends with the first run that nothing can beat.
+        """
+        landscape, clock = self._landscape, replace(self._clock)
         found: list[Found] = []
+
+        def is_last(result: Found) -> bool:
+            return until_optimal and result.rank <= (0, landscape.floor)
+
         try:
             if self._executor and runs[0].work >= _LEAST_REMOTE_WORK:
-                return self._gather([self._executor.submit(perform, landscape, run, clock) for run in runs])
+                futures = [self._executor.submit(perform, landscape, run, clock) for run in runs]
+                return self._gather(futures, clock, is_last)
             is_compiled = _LOADED.is_set() or (sum(run.work for run in runs) > PLAIN_WORK and self.can_compile())
             if is_compiled and runs[0].work >= _LEAST_SHARED_WORK:
                 with ThreadPoolExecutor(count_cores(), thread_name_prefix="isingc") as threads:
-                    return self._gather([threads.submit(perform, landscape, run, clock) for run in runs])
+                    return self._gather(
+                        [threads.submit(perform, landscape, run, clock) for run in runs], clock, is_last
+                    )
             for run in runs:
-                if found and not clock.left:
-                    break
                 found.append(perform(landscape, run, clock, is_compiled))
-        except KeyboardInterrupt:
-            clock.cancelled = True
-        return found
-
-    def _gather(self, futures: list[Future[Found]]) -> list[Found]:
-        try:
-            while wait(futures, _POLL).not_done and self._clock.left:
-                pass
+                if is_last(found[-1]) or not clock.left:
+                    break
         except KeyboardInterrupt:
             self._clock.cancelled = True
-        # Runs see the clock too, so those that have begun are about to hand in their best.
-        wait([future for future in futures if not future.cancel()], 4 * _POLL)
-        return [future.result() for future in futures if future.done() and not future.cancelled()]
+        return found
+
+    def _gather(self, futures: list[Future[Found]], clock: Clock, is_last: Callable[[Found], bool]) -> list[Found]:
+        """`clock` is that of these runs alone, and stops whichever still run."""
+        try:
+            for count, future in enumerate(futures, 1):
+                while wait([future], _POLL).not_done and clock.left:
+                    pass
+                if future.done() and is_last(future.result()):
+                    return [each.result() for each in futures[:count]]
+        except KeyboardInterrupt:
+            self._clock.cancelled = True
+        finally:
+            clock.cancelled = True
+            begun = [future for future in futures if not future.cancel()]
+        wait(begun, 4 * _POLL)  # they see the clock too, and are about to hand in their best
+        return [future.result() for future in begun if future.done()]
 
 
 def load_loops() -> None:

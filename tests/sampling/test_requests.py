@@ -154,3 +154,8 @@ def test_bad_requests_are_named(knapsack, options, message):
 def test_solve_has_a_real_signature(knapsack):
     for subject in knapsack, knapsack.compile():
         assert {"reads", "time_limit", "start", "judge", "executor"} <= set(inspect.signature(subject.solve).parameters)
+
+
+def test_what_presolve_leaves_of_a_program_beats_an_infeasible_start():
+    result = ic.parse("var x: int(0, 9)\nrequire 3 * x == 12").solve(sampler=None, start={"x": 1})
+    assert (result.best["x"], result.stats.method) == (4, "presolve")
