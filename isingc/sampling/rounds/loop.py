@@ -18,9 +18,10 @@ from isingc.sampling.rounds.tuner import Tuner
 from isingc.sampling.samplers import Sampler
 
 _MOST_ROUNDS = 100  # by then the multipliers have settled, and larger rounds serve better than more
-_FEWEST_ROUNDS = 10  # in fewer, they have not, and the proved model does as well
+FEWEST_ROUNDS = 10  # in fewer, they have not, and the proved model does as well
 _READS_PER_ROUND = 4  # at least; their mean is the subgradient
-FEWEST_READS = _FEWEST_ROUNDS * _READS_PER_ROUND
+_COUPLERS_PER_READ = 25_000  # handing over this many takes as long as a simulated read, which should be most of a round
+FEWEST_READS = FEWEST_ROUNDS * _READS_PER_ROUND
 _FREE_SHARE = 0.3  # of the rounds, before any is anchored: an early best read is not worth staying near
 _FREE_EVERY = 3  # after that, one round in so many stays free, to keep the multipliers true and to look elsewhere
 
@@ -37,11 +38,12 @@ def count_rounds(asked: int | None, artifact: Artifact, sampler: Sampler, reads:
     # Weights that the user set or tuned are meant to be sampled. So are starting states, which belong to one job.
     is_set = weighted.is_reweighted or "initial_states" in given
     is_slow = sampler.is_size_limited and not sampler.is_chip  # it trains anew for each model
-    return 1 if is_set or is_slow else usual_rounds(reads)
+    return 1 if is_set or is_slow else usual_rounds(reads, artifact)
 
 
-def usual_rounds(reads: int) -> int:
-    return 1 if reads < FEWEST_READS else min(_MOST_ROUNDS, reads // _READS_PER_ROUND)
+def usual_rounds(reads: int, artifact: Artifact) -> int:
+    rounds = reads // max(_READS_PER_ROUND, artifact.bqm.num_interactions // _COUPLERS_PER_READ)
+    return 1 if rounds < FEWEST_ROUNDS else min(rounds, _MOST_ROUNDS)
 
 
 def sample_in_rounds(

@@ -16,7 +16,7 @@ from isingc.limits import MAX_READS
 from isingc.sampling.checks import checked_count
 from isingc.sampling.jobs import Session, split_evenly
 from isingc.sampling.problem import Problem
-from isingc.sampling.rounds.loop import FEWEST_READS, as_problem, usual_rounds
+from isingc.sampling.rounds.loop import FEWEST_READS, FEWEST_ROUNDS, as_problem, usual_rounds
 from isingc.sampling.rounds.tuner import Tuner
 from isingc.sampling.samplers import opened
 
@@ -48,7 +48,7 @@ def tune(
             )
         if not len(weighted.weights):
             return artifact
-        shares = split_evenly(reads, usual_rounds(reads))
+        shares = split_evenly(reads, max(usual_rounds(reads, artifact), FEWEST_ROUNDS))
         tuner = Tuner(artifact, len(shares), tuning_rng)
         with Session(source, params, sampling_rng, reads, progress) as session:
             weights, spins = _learn(tuner, session, shares)
