@@ -16,7 +16,7 @@ def expand_patterns(program: Program, weights: Mapping[str, float]) -> tuple[dic
     A name outranks a pattern, and a later pattern an earlier one.
     """
     names = dict.fromkeys(name for each in program.requirements for name in (each.name, *(row for row, _ in each.rows)))
-    named, matched = {}, {}
+    named, matched = dict[str, float](), dict[str, float]()
     for given, weight in weights.items():
         check_weight(weight, f"the weight of `{given}`")
         if given in names:

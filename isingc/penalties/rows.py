@@ -65,7 +65,8 @@ def gather_rows(circuit: Circuit, gadgets: list[Gadget], starts: Array) -> Rows:
                 least, most = source.inputs.extremes()
                 slopes[items] = np.maximum(np.maximum(source.lo - least, most - source.hi), 1)
         elif gadget.kind == "one-hot" and gadget.bits is not None:
-            parts.append((Affine.weighted(gadget.bits), *np.ones((2, gadget.count), np.int64)))
+            ones = np.ones(gadget.count, np.int64)
+            parts.append((Affine.weighted(gadget.bits), ones, ones))
         else:
             continue
         of_item[items], count = count + np.arange(gadget.count), count + gadget.count

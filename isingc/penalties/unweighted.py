@@ -140,7 +140,9 @@ class UnweightedModel:
         program, source = self.circuit.program, gadget.source
         if isinstance(source, Constraint):
             return [(program.requirements[source.requirement], element) for element in source.elements.tolist()]
-        rows = program.postsolve.enforced[program.spans[gadget.name]] if gadget.name and program.postsolve else []
+        if not (gadget.name and program.postsolve):
+            return []
+        rows = program.postsolve.enforced[program.spans[gadget.name]]
         return [(program.requirements[number], int(element)) for number, element in rows if number >= 0]
 
     @cached_property

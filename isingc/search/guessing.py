@@ -16,7 +16,7 @@ from isingc.search.portfolio import draw_seed
 from isingc.search.runs import Run, perform
 from isingc.search.searcher import DESCENT
 
-_MOST_GUESSES, _GUESSING_ELEMENTS = 64, 500_000
+_MOST_GUESSES, _GUESSING_ELEMENTS = 1_024, 1_000_000  # guesses run as one batch, and so are far cheaper than moves
 _MOST_ELEMENTS, _MOST_OPS = 100_000, 2_000  # of the arrays that are flattened
 _WORK = 25_000  # of the descent: about 300 moves
 _LEAST_EVALUATIONS = 4  # that the descent's work must be worth

@@ -54,7 +54,7 @@ def bound_by_permutation(model: UnweightedModel) -> Array:
     adding = find_most(_bound_adding(objective, found))
     is_negative = objective.linear[found.bits].min() < 0 or objective.upper.data.min(initial=0) < 0
     clearing = find_most(-objective.flip_costs[0][found.bits]) if is_negative else 0 * adding
-    is_partial = find_most((rows.lo[found.lines] < 1).any(axis=0) + 0) > 0
+    is_partial = find_most(np.count_nonzero(rows.lo[found.lines] < 1, axis=0)) > 0
     by_bit = np.where(is_partial, adding, adding / 2) + clearing
     by_bit[(find_most(np.isin(found.bits, required) + 0) > 0) & (is_partial | (clearing > 0))] = np.inf
     per_step, of_bit = np.full(count, np.inf), np.full(len(objective.linear), np.inf)

@@ -26,7 +26,7 @@ class Proof(NamedTuple):
 
 def prove_equivalence(referee: Referee, seed: int) -> Proof:
     """Call this once each gadget is proved. Raises RefutedError if the interpreter confirms an exception."""
-    model, claims = referee.lowering.unweighted, []
+    model, claims = referee.lowering.unweighted, list[str]()
     if referee.work + len(model.penalty.left.cols) + model.objective.upper.nnz > _MOST_TERMS:
         return Proof([], False)
     needs = polarities(model.circuit)
