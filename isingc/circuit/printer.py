@@ -11,7 +11,8 @@ from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Conjunction, Constraint, Digits, Gate, Maximum, Relation, Staircase
 from isingc.errors import Location
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.program import element_names
+from isingc.ir.postsolve import DERIVED
+from isingc.ir.program import Program, element_names
 
 _LONGEST_FRACTION = 10**6  # a larger denominator is easier to read as a decimal
 
@@ -44,9 +45,15 @@ def format_circuit(circuit: Circuit) -> str:
         linear = text(circuit.linear)
         lines.append(f"minimize {' + '.join(products if products and linear == ['0'] else linear + products)}")
     for name, forms in circuit.outputs.items():
-        elements = element_names(name, circuit.program.outputs[name].shape)
-        lines += [f"output {element} = {form}" for element, form in zip(elements, text(forms), strict=True)]
+        lines += [f"{head} = {form}" for head, form in zip(_heads(circuit.program, name), text(forms), strict=True)]
     return "".join(f"{line}\n" for line in lines)
+
+
+def _heads(program: Program, output: str) -> list[str]:
+    """Presolve keeps the variables that it substituted in one more output."""
+    if output == DERIVED and program.postsolve:
+        return [f"defined {name}" for name in program.source.entry_names[program.postsolve.derived]]
+    return [f"output {element}" for element in element_names(output, program.outputs[output].shape)]
 
 
 def _declarations(circuit: Circuit, names: Sequence[str]) -> Iterator[tuple[str, list[str]]]:

@@ -7,6 +7,7 @@ import numpy as np
 from isingc.circuit.affine import Affine, first_of_runs, reduce_runs
 from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Constraint
+from isingc.circuit.grids import narrow_rows
 from isingc.ir.numbers import Array, Numbers
 
 
@@ -28,7 +29,8 @@ def split_big_m(circuit: Circuit) -> Circuit:
         room = np.where(is_capped, batch.hi - lowest, highest - batch.lo)  # what the terms may cost together
         is_split = (is_capped != (batch.lo > batch.least)) & (forms.lengths > 2)
         is_split &= (highest - lowest - largest <= room) & (largest <= room) & (room < largest + smallest)
-        is_split &= reduce_runs(np.maximum, circuit.pool.width[forms.cols], forms.indptr) == 1
+        for rows, _ in narrow_rows(circuit.pool, forms, len(batch), 2) if is_split.any() else ():
+            is_split[rows] = False  # a row on two groups needs no slack as it is
         if not is_split.all():
             constraints.append(batch.take(np.flatnonzero(~is_split)))
         if len(rows := np.flatnonzero(is_split)):

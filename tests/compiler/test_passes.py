@@ -10,6 +10,7 @@ from circuits import after_pass, check_every_pass
 import isingc as ic
 from isingc.circuit.encodings import ENCODINGS
 from isingc.circuit.validator import validate
+from isingc.cli import main
 from isingc.context import Context, Options
 from isingc.ir.interpreter import run
 from isingc.lowering.lower import lower
@@ -53,6 +54,20 @@ def test_merge_constraints():
 def test_split_big_m(row, after):
     source = f"var flow: int(0, 3)\nvar on: bit\nrequire link: {row}"
     assert after_pass(split_big_m, source) == [f"require link: {line}" for line in after]
+
+
+def test_split_big_m_on_bits_of_categories():
+    source = "var k: choice(3)[2]\nvar on: bit\nrequire link: sum(k == 1) <= 2 * on"
+    assert after_pass(split_big_m, source, encodings={"k": "one-hot"}) == [
+        "require link: k[0]=1 - on in -1..0",
+        "require link: k[1]=1 - on in -1..0",
+    ]
+
+
+def test_the_command_prints_the_circuit_in_the_users_names(tmp_path, capsys):
+    (tmp_path / "m.qnn").write_text("var a: int(0, 3)\nvar b: int(0, 3)\nrequire a + b == 3\nmaximize a / 2")
+    assert main(["compile", str(tmp_path / "m.qnn"), "--emit", "circuit"]) == 0
+    assert capsys.readouterr().out == "binary a.0 a.1\nminimize -1/2 a.0 - a.1\ndefined b = -a.0 - 2 a.1 + 3\n"
 
 
 def test_simplify_constraints():
