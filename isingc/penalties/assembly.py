@@ -95,8 +95,11 @@ def multiplied_out(left: Affine, right: Affine, weights: Array, width: int) -> Q
         if factors.any():
             linear += np.bincount(side.cols, coef * factors.repeat(side.lengths), width)
     offset, products = float(weights * left_const @ right_const), int(left.lengths @ right.lengths)
-    if min(products, width * width) > 2 * MAX_COUPLERS:
-        raise LimitError(f"a model may have at most {MAX_COUPLERS:,} couplers, and this may need {products // 2:,}")
+    if products > 2 * MAX_COUPLERS:
+        # A bit that many rows read, as a layer's input is, still has no more neighbours than there are bits.
+        ends = int(np.bincount(left.cols, right.lengths.repeat(left.lengths)).clip(max=width).sum())
+        if ends > 2 * MAX_COUPLERS:
+            raise LimitError(f"a model may have at most {MAX_COUPLERS:,} couplers, and this may need {ends // 2:,}")
     if products <= _MOST_SORTED_PRODUCTS:
         diagonal, upper = _sort_products(left, left_coef, right, right_coef, width)
         return Quadratic(offset, linear + diagonal, upper)
