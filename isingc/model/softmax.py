@@ -7,7 +7,7 @@ import numpy as np
 
 from isingc.errors import LimitError, ModelError
 from isingc.ir import ops
-from isingc.ir.numbers import Numbers
+from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Op, constant
 from isingc.limits import MAX_LEVELS
 from isingc.model import indexing, ordering
@@ -40,11 +40,9 @@ def approximate_log_softmax(logits: Op, step: Fraction) -> Op:
     levels = ordering.floor(add(multiply(logits, const(1 / half)), const(Fraction(1, 2))))
     gaps = subtract(reshaped(ordering.extreme(levels, largest=True), each_row), levels)
 
-    middles = (2 * _up_to(Fraction(math.log(2 * one)) / step + 2) - 0.5).clip(min=0)
-    heights = np.rint(one * np.exp(-float(half) * middles)).astype(np.int64)
-    drops = np.flatnonzero(np.diff(heights))
-    places = ops.Rank((gaps,), gaps.shape, here(), Numbers(2 * drops + 1))
-    sums = total(indexing.index(const(np.append(one, heights[drops + 1])), (places,)))
+    pairs = 2 * _up_to(Fraction(math.log(2 * one)) / step + 2)
+    heights = np.rint(one * np.exp(-float(half) * (pairs - 0.5).clip(min=0))).astype(np.int64)
+    sums = total(look_up_steps(gaps, pairs - 1, heights))
 
     marks = float(quarter) * (_up_to(Fraction(math.log(count)) / quarter) + 0.5)
     cuts = np.ceil(one * np.exp(marks.clip(max=math.log(count + 1)))).astype(np.int64)
@@ -52,7 +50,19 @@ def approximate_log_softmax(logits: Op, step: Fraction) -> Op:
     return multiply(add(multiply(gaps, const(2)), logarithms), const(-quarter))
 
 
-def _up_to(last: Fraction) -> np.ndarray:
-    if last > MAX_LEVELS:
+def look_up_steps(x: Op, starts: Array, heights: Array) -> Op:
+    """The height of the last step that starts at or below each element, or of the first. Equal steps share a bit."""
+    changes = np.flatnonzero(np.diff(heights)) + 1
+    if not len(changes):
+        return const(np.full(x.shape, heights[0]))
+    return indexing.index(const(heights[[0, *changes]]), (ordering.rank(x, Numbers.of(starts[changes]).fractions()),))
+
+
+def check_levels(count: Fraction | int) -> None:
+    if count > MAX_LEVELS:
         raise LimitError(f"this step would need more than {MAX_LEVELS:,} levels", hint="use a larger step")
+
+
+def _up_to(last: Fraction) -> Array:
+    check_levels(last)
     return np.arange(math.floor(last) + 1)

@@ -34,6 +34,8 @@ def saved(folder, nodes, shape, constants=(), *, outputs="y", opset=18, tokens=F
 def runtime(path):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
+    # The operators as ONNX defines them: some of onnxruntime's fused kernels round in their own way.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options)
     kind = np.int64 if "int64" in session.get_inputs()[0].type else np.float32
     return lambda x: session.run(None, {"x": np.asarray(x, kind)})

@@ -12,7 +12,7 @@ import isingc as ic
 MODULES = (
     "round floor ceil pad max min reducemax reducemin gatherelements prelu elu gelu softplus hardsigmoid hardswish "
     "layernormalization quantizelinear dequantizelinear qlinearmatmul qlinearconv matmulinteger convinteger exp log "
-    "sqrt erf and_ or_ xor rangeop size scatterelements scatternd clip abs leakyrelu reciprocal "
+    "sqrt erf and_ or_ xor rangeop size scatterelements scatternd clip abs leakyrelu reciprocal cumsum "
     "ai_onnx_ml.array_feature_extractor"
 )
 # What a model cannot hold, and is refused: infinities, 4-bit to 16-bit floats, and scattering that adds or compares.

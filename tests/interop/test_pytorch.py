@@ -33,6 +33,19 @@ def test_language_models(layer, shape):
     assert_same(module, torch.randint(3, shape), lo=0)
 
 
+def test_a_cell_in_a_loop_keeps_a_coarse_state():
+    torch.manual_seed(0)
+    cell, model = nn.GRUCell(2, 3), ic.Model()
+    net, x, ours, theirs = ic.network(cell, weight_bits=6, levels=9), model.spin("x", (6, 2)), np.zeros(3), None
+    for row in x:
+        ours, theirs = net(row, ours), cell(torch.ones(2), theirs)
+    model.output("h", ours)
+    compiled = model.compile()
+    found = compiled.decode(compiled.encode({"x": np.ones((6, 2))}))["h"]
+    np.testing.assert_allclose(found, theirs.detach(), atol=0.2)
+    assert (found * 16 == np.rint(found * 16)).all()
+
+
 def test_convolutional_network_without_its_batch_axis():
     torch.manual_seed(0)
     layers = nn.Conv2d(1, 2, 3, padding=1), nn.BatchNorm2d(2), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Dropout()
@@ -55,12 +68,22 @@ def test_straight_through_estimators_leave_whole_weights():
     assert ic.network(module)(x).value.tolist() == np.sign(x @ weights.sign().detach().numpy()).tolist()
 
 
+def test_a_layer_that_binarizes_its_own_weights():
+    class Binarized(nn.Linear):
+        def forward(self, x):
+            self.weight.data = self.weight.data.sign()
+            return super().forward(x)
+
+    assert_same(Binarized(4, 2), torch.tensor([1.0, -2, 0, 2]))
+
+
 def writes_and_booleans(x):
     signed, viewed, sliced = 2 * x, 2 * x, 2 * x
     signed.detach().sign_()
     view = viewed.view(-1)
     view += 1
     sliced[1:3] = 0
+    sliced[sliced < 0] = 3
     sliced[0] += sliced[4]
     wrapped = (x * 50).to(torch.int8) + (x * 60).to(torch.int8)
     return torch.stack([signed, viewed, sliced, ((x > 0) + (x > 1)).float(), wrapped.float()])

@@ -98,6 +98,14 @@ def test_onnxruntimes_other_layers(form, per_channel, tmp_path):
     assert np.isclose(ours, runtime(path)(rows)[0], atol=1e-6).mean() > 0.95
 
 
+def test_a_quantised_softmax_compiles(tmp_path):
+    rng = np.random.default_rng(6)
+    nodes, rows = [node("MatMul", "x w", "s"), node("Softmax", "s")], rng.integers(2, size=(30, 24))
+    path = quantised(saved(tmp_path, nodes, ["n", 24], {"w": rng.normal(size=(24, 3)) / 2}), rows, "QDQ")
+    ours = compiled_outputs(model_of(ic.network(path), 24, 0, 1), rows)
+    assert np.isclose(ours, runtime(path)(rows)[0], atol=1e-6).mean() > 0.97
+
+
 def qonnx(name, inputs, output, **attributes):
     return node(name, inputs, output, domain="qonnx.custom_op.general", **attributes)
 

@@ -3,23 +3,27 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from isingc.errors import LimitError
 from isingc.interop.networks.affine import Affine, Tensor, reshaped
 from isingc.interop.networks.layers import add, multiply
 from isingc.interop.networks.operators import Step, applied, known, only, operator
+from isingc.interop.networks.precision import Precision, elementwise
 from isingc.ir import ops
 from isingc.ir.numbers import Array
+from isingc.ir.op import Op, bounds
 from isingc.limits import MAX_LEVELS
-from isingc.model import builtins, ordering
+from isingc.model import builtins
 from isingc.model.context import here
 from isingc.model.expr import Expr
+from isingc.model.softmax import check_levels, look_up_steps
 
+_FLOAT32_ONE = 2**24  # exponentials keep as many digits as a runtime gives them
 _SQUASHES = {"sigmoid": (special.expit, special.logit, 0), "tanh": (np.tanh, np.arctanh, -1)}
 
 
@@ -76,20 +80,12 @@ def _smooth_relu(
     reach = math.ceil(
         math.log(8 * max(slope, 1) / min(float(size), 1.0)) / width
     )  # further out, the rest is flat to size / 8
-    _check_levels(reach // 64)
+    check_levels(reach // 64)
     heights = np.rint(rest((np.arange(-reach, reach) + 0.5) * float(width)) / float(size)).astype(np.int64)
-    edges = np.flatnonzero(np.diff(heights)) + 1
-    _check_levels(len(edges))
+    check_levels(np.count_nonzero(np.diff(heights)))
     value = step.precision.expression(x)
-    if not len(edges):
-        return Affine.of(builtins.relu(value))
-    cell = Expr(ordering.rank(value.op, (edges - reach).astype(object) * width))
-    return Affine.of(builtins.relu(value) + builtins.const(heights[[0, *edges]])[cell] * size)
-
-
-def _check_levels(count: int) -> None:
-    if count > MAX_LEVELS:
-        raise LimitError(f"this step would need more than {MAX_LEVELS:,} levels", hint="use a larger step")
+    rounded = look_up_steps(value.op, np.arange(-reach, reach).astype(object) * width, heights)
+    return Affine.of(builtins.relu(value) + Expr(rounded) * size)
 
 
 @operator("Softplus")
@@ -122,11 +118,33 @@ def gelu(step: Step, x: Tensor, *, approximate: str = "none") -> Tensor:
 
 
 def _softmax(step: Step, x: Tensor, *, axis: int | None = None, function: Callable[..., Expr]) -> Tensor:
-    size = step.precision.step if isinstance(x, Affine) else None
-    if step.opset >= 13:
-        return applied(step, lambda value: function(value, -1 if axis is None else axis, size), x)
-    rows = reshaped(x, (*x.shape[: 1 if axis is None else axis], -1))  # earlier opsets merge all the later axes
-    return reshaped(applied(step, lambda value: function(value, -1, size), rows), x.shape)
+    size, along = step.precision.step if isinstance(x, Affine) else None, -1 if axis is None else axis
+    if step.opset < 13:  # earlier opsets merge all the later axes
+        rows = reshaped(x, (*x.shape[: 1 if axis is None else axis], -1))
+        return reshaped(_softmax(replace(step, opset=13), rows, function=function), x.shape)
+    result = applied(step, lambda value: function(value, along, size), x)
+    if function is builtins.softmax and not size and isinstance(x, Affine) and isinstance(result, Affine):
+        _note_ratio(step.precision, x, along, result.sources[0])
+    return result
+
+
+def _note_ratio(precision: Precision, x: Affine, axis: int, result: Op) -> None:
+    """For a quantiser that may follow. Quantised logits have few gaps, so a table can hold their exponentials."""
+    found = elementwise(x)
+    if found is None or found.source not in precision.quantisers or np.ptp(found.gains) or np.ptp(x.offset):
+        return
+    levels = Expr(found.source).flatten()[found.places]
+    span = int(np.ptp(bounds(levels.op).data))
+    if not 0 < span <= MAX_LEVELS:
+        return
+    heights = np.rint(2 * _FLOAT32_ONE * np.exp(-found.gains.flat[0] * np.arange(span + 1))).astype(np.int64)
+
+    def spread(reduced: Expr) -> Expr:
+        return reduced[(*[slice(None)] * range(x.ndim)[axis], None)]
+
+    powers = Expr(look_up_steps((spread(levels.max(axis)) - levels).op, np.arange(span + 1), heights))
+    # Halved, the sum is a binary number, which a long division multiplies cheaply. Bounds alone miss its least value.
+    precision.softmaxes[result] = powers / 2, spread(builtins.maximum(powers.sum(axis) // 2, _FLOAT32_ONE))
 
 
 softmax = operator("Softmax")(functools.partial(_softmax, function=builtins.softmax))
@@ -164,6 +182,6 @@ def layer_normalization(
 def _round_ratios(centred: Expr, squares: Expr, variance: Expr, size: Fraction) -> Expr:
     """The nearest multiple of `size` to `centred / sqrt(variance)`, by comparing squares. None exceeds sqrt(n - 1)."""
     count = math.floor(math.sqrt(centred.shape[-1] - 1) / size + 0.5)
-    _check_levels(count)
+    check_levels(count)
     cuts = [(size * (k + Fraction(1, 2))) ** 2 for k in range(max(count, 1))]
     return builtins.sign(centred) * (squares[..., None] >= variance[..., None] * cuts).sum(-1) * size

@@ -15,7 +15,7 @@ from isingc.files import PathLike, note_input
 from isingc.interop.networks import classical, quantised, recurrent  # noqa: F401  (they fill OPERATORS)
 from isingc.interop.networks.activations import fit_to_type
 from isingc.interop.networks.affine import Affine, Tensor
-from isingc.interop.networks.operators import ATTRIBUTES, INTEGER_RANGES, OPERATORS, Step
+from isingc.interop.networks.operators import ATTRIBUTES, INTEGER_RANGES, OPERATORS, Pieces, Step
 from isingc.interop.networks.precision import Precision
 from isingc.ir.floats import is_fixed_point, is_short_decimal
 from isingc.ir.numbers import Array
@@ -57,7 +57,7 @@ class Graph:
                 values.update(zip(node.outputs, self._results(node, values, precision), strict=False))
             return [precision.expression(values[name]) for name in self.outputs]
 
-    def _results(self, node: Node, values: dict[str, Tensor], precision: Precision) -> list[Tensor]:
+    def _results(self, node: Node, values: dict[str, Tensor], precision: Precision) -> list[Any]:
         name = next(filter(None, node.outputs), "")
         types = tuple(self.types.get(each, 0) for each in node.inputs)
         step = Step(precision, self.opset, name, len(node.outputs), types)
@@ -73,7 +73,7 @@ class Graph:
         except _MALFORMED as error:
             raise InputError(f"{place}: its inputs and attributes do not fit together ({error})") from error
         listed = results if isinstance(results, list) else [results]
-        return [each if isinstance(each, Affine) else np.asarray(each) for each in listed]
+        return [each if isinstance(each, Affine | Pieces) else np.asarray(each) for each in listed]
 
 
 def read_graph(path: PathLike) -> Graph:
@@ -112,6 +112,11 @@ def graph_of(model: onnx.ModelProto, name: str) -> Graph:
         raise InputError(f"{name} is not a valid ONNX model: {str(error).strip().splitlines()[0]}") from None
     if opset < _OLDEST_OPSET:
         raise InputError(f"{name} has opset {opset}, and the oldest that is supported is {_OLDEST_OPSET}")
+    if any(
+        each.type.HasField("sequence_type") and each.type.sequence_type.elem_type.HasField("tensor_type")
+        for each in graph.output
+    ):
+        raise InputError(f"{name} gives a sequence of tensors, which is not supported")
     if graph.sparse_initializer or not graph.output:
         raise InputError(f"{name} has {'sparse weights, which are not supported' if graph.output else 'no output'}")
     for node in nodes:

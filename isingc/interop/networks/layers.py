@@ -71,6 +71,20 @@ def reciprocal(step: Step, x: Tensor) -> Tensor:
     return divide(step, np.ones(()), x)
 
 
+@operator("Mod")
+def modulo(step: Step, a: Tensor, b: Tensor, *, fmod: int = 0) -> Tensor:
+    return applied(step, lambda x, y: sign(x) * (abs(x) % abs(y)) if fmod else x % y, a, b)
+
+
+@operator("CumSum")
+def cumulative_sum(step: Step, x: Tensor, axis: Tensor, *, exclusive: int = 0, reverse: int = 0) -> Tensor:
+    (along,) = integers(axis, "axis")
+    check_shape((x.shape[along],) * 2)
+    counted = np.tri(x.shape[along], k=-exclusive, dtype=np.int64)
+    sums = matmul(step, moved(lambda data: np.moveaxis(data, along, -1), x), counted if reverse else counted.T)
+    return moved(lambda data: np.moveaxis(data, -1, along), sums)
+
+
 @operator("MatMul")
 def matmul(step: Step, a: Tensor, b: Tensor) -> Tensor:
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[max(b.ndim - 2, 0)]:

@@ -40,6 +40,10 @@ class Step:
     input_types: tuple[int, ...]  # as ONNX numbers them; 0 where the file does not say
 
 
+class Pieces(tuple[Tensor, ...]):
+    """ONNX's sequence of tensors, which is how PyTorch exports `chunk`, `split` and `unbind`."""
+
+
 def operator(*names: str, attributes: set[str] | None = None) -> Callable[[F], F]:
     def register(function: F) -> F:
         OPERATORS.update(dict.fromkeys(names, function))

@@ -20,6 +20,7 @@ from isingc.model.builtins import const, quantize
 from isingc.model.expr import Expr
 
 _LONG_DENOMINATOR = 2**40  # on a finer grid than this, float64 cannot place a cut
+_LARGEST_ERROR = 1e-6  # of a cut, in steps of its grid; among 65,535 cuts, some come nearly this close by chance
 
 
 class Clipped(NamedTuple):
@@ -58,6 +59,7 @@ class Precision:
     grids: dict[Op, int] = field(default_factory=dict)  # the denominators of what `levels` has rounded
     clips: dict[Op, tuple[Clipped, Array]] = field(default_factory=dict)  # each op is a clip, over its scales
     quantisers: dict[Op, tuple[Neurons, str]] = field(default_factory=dict)  # each op rounds neurons, in this mode
+    softmaxes: dict[Op, tuple[Expr, Expr]] = field(default_factory=dict)  # each op is the ratio of these two
 
     def expression(self, x: Tensor) -> Expr:
         """The tensor's value. With `weight_bits`, all its weights and biases are multiples of one short fraction."""
@@ -225,9 +227,11 @@ def _rank_curved(values: Expr, cuts: Array, which: Array, strict: Array | bool) 
 
 
 def _least_passing(cuts: Array, errors: Array, strict: Array | bool, den: int) -> Numbers:
-    """For each cut, the least n for which n / den passes it. One within its error of the grid is on the grid."""
+    """For each cut, the least n for which n / den passes it. One within its error of the grid is on it."""
     if den < _LONG_DENOMINATOR and (np.abs(scaled := cuts * den) < FLOAT64_EXACT).all():
-        is_on_grid = (np.abs(scaled - np.rint(scaled)) <= errors * den) & ~is_fixed_point(scaled)
+        is_on_grid = (np.abs(scaled - np.rint(scaled)) <= np.minimum(errors * den, _LARGEST_ERROR)) & ~is_fixed_point(
+            scaled
+        )
         scaled = np.where(is_on_grid, np.rint(scaled), scaled)
         return Numbers(np.where(strict, np.floor(scaled) + 1, np.ceil(scaled)).astype(np.int64))
     exact = Numbers.of(tidy(cuts)) * Numbers.of(den)

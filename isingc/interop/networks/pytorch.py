@@ -24,18 +24,47 @@ _BRANCH_HINT = "use `torch.where` in place of a branch, and `detach()` in place 
 _NUDGE = 1e-5  # relative: a hundred times float32's precision, so that it outweighs the rounding of a long sum
 
 
+def _name_of(function: Any) -> str:
+    name = getattr(function, "__name__", "")
+    return str(function.__self__.__name__ if name in ("__get__", "__set__") else name)
+
+
 class _Watched(torch.Tensor):  # type: ignore[misc]
     """The input and all that follows from it. An export could freeze a value that leaves PyTorch's sight."""
 
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = (function.__self__ if function.__name__ in ("__get__", "__set__") else function).__name__
-        if name in _UNTRACED:
+        if (name := _name_of(function)) in _UNTRACED:
             raise InputError(
                 f"this module uses `{name}` on a value that depends on its input, which an export cannot follow",
                 hint=_BRANCH_HINT,
             )
         return super().__torch_function__(function, types, args, kwargs)
+
+
+class _Respelling(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Spells two common idioms in a way that the exporter can follow. The probes show if that changes the function."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = getattr(function, "__name__", "")
+        if _name_of(function) == "data":
+            # BinaryNet's layers binarize their own weights through `.data`, which crashes the exporter. The module has
+            # run once by now, so an assignment has had its effect.
+            return None if name == "__set__" else args[0].detach()
+        is_masked = name == "__setitem__" and getattr(args[1], "dtype", None) == torch.bool
+        if is_masked and args[1].shape == args[0].shape and isinstance(args[2], int | float):
+            return args[0].masked_fill_(*args[1:])  # `y[mask] = 1` would have a shape that depends on the input
+        return function(*args, **(kwargs or {}))
+
+
+class _Exported(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, module: Any) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, *inputs: Any) -> list[Any]:
+        with _Respelling():
+            return _tensors(self.module(*inputs))
 
 
 class Module:
@@ -105,9 +134,12 @@ class Module:
     def _export(self, example: tuple[Any, ...]) -> Graph:
         module, inputs = copy.deepcopy(self._module), tuple(each.clone() for each in example)
         try:
-            with _quietly():
-                # The optimiser folds constants in float32, and leaves weights such as 0.99999994 in a binarized layer.
-                program = torch.onnx.export(module, inputs, dynamo=True, optimize=False, verbose=False)
+            with _quietly(), torch.no_grad():
+                module(*(each.clone() for each in example))
+                # The optimiser folds in float32, and leaves weights such as 0.99999994 in a binarized layer.
+                program = torch.onnx.export(
+                    _Exported(module).eval(), inputs, dynamo=True, optimize=False, verbose=False
+                )
         except ModuleNotFoundError as error:
             raise InputError(f"importing a module needs `{error.name}`", hint="pip install 'isingc[torch]'") from None
         except Exception as error:
@@ -120,7 +152,7 @@ class Module:
 
 
 def _tensors(result: Any) -> list[Any]:
-    """In the order in which the exporter lists them."""
+    """Those in a result of any nesting, in order."""
     return [torch.as_tensor(leaf) for leaf in torch.utils._pytree.tree_leaves(result) if leaf is not None]
 
 

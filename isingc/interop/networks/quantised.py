@@ -16,6 +16,7 @@ from onnx import TensorProto
 from isingc.interop.networks import activations, curves, layers, shapes
 from isingc.interop.networks.affine import Affine, Tensor
 from isingc.interop.networks.operators import INTEGER_RANGES, Step, known, only, operator, type_name
+from isingc.interop.networks.precision import elementwise
 from isingc.interop.networks.rounding import quantise
 from isingc.ir.numbers import Array
 
@@ -35,8 +36,20 @@ def _spread(values: Tensor | None, x: Tensor, axis: int = 1, block_size: int = 0
 def _quantise_as(kind: int, step: Step, x: Tensor, scale: Array, zero: Array) -> Tensor:
     only(kind in INTEGER_RANGES, f"quantising to {type_name(kind)}")
     lo, hi = INTEGER_RANGES[kind]
-    levels = quantise(step, x, scale, lo=lo - zero, hi=hi - zero) + zero
+    levels = quantise(step, _divide_softmax(step, x, scale), scale, lo=lo - zero, hi=hi - zero) + zero
     return levels if isinstance(levels, Affine) else levels.astype(np.int64)
+
+
+def _divide_softmax(step: Step, x: Tensor, scale: Array) -> Tensor:
+    """A softmax of quantised logits, already on multiples of the scale, by long division. Else the tensor as it is."""
+    found = elementwise(x) if isinstance(x, Affine) and not x.offset.any() and scale.size == 1 and scale > 0 else None
+    if found is None or found.source not in step.precision.softmaxes or (found.gains != 1).any():
+        return x
+    count = round(1 / scale.item())  # 255 or 256
+    if np.float32(1 / max(count, 1)) != np.float32(scale):
+        return x
+    powers, totals = step.precision.softmaxes[found.source]
+    return Affine.of((powers * (2 * count) + totals) // (totals * 2)).take(found.places) * scale
 
 
 @operator("QuantizeLinear", "com.microsoft.QuantizeLinear")

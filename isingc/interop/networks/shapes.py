@@ -1,12 +1,13 @@
 """The operators that only make, move or pick elements."""
 
 import math
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
 
 from isingc.interop.networks.affine import Affine, Tensor, moved, reshaped, weighted_sums
-from isingc.interop.networks.operators import Step, integers, known, only, operator
+from isingc.interop.networks.operators import Pieces, Step, integers, known, only, operator
 from isingc.ir.numbers import Array
 from isingc.ir.op import bounds, check_shape, positions
 from isingc.model.arithmetic import common_shape
@@ -101,6 +102,21 @@ def split(step: Step, x: Tensor, split: Any = None, *, axis: int = 0, num_output
     return [
         slice_of(step, x, [stop - size], [stop], [axis]) for size, stop in zip(sizes, np.cumsum(sizes), strict=True)
     ]
+
+
+@operator("SplitToSequence")
+def split_to_sequence(step: Step, x: Tensor, split: Any = None, *, axis: int = 0, keepdims: int = 1) -> Pieces:
+    length = x.shape[axis]
+    if split is None and not keepdims:
+        return Pieces(gather(step, x, np.array(k), axis=axis) for k in range(length))
+    sizes = known(1 if split is None else split, "split")
+    stops = np.cumsum(sizes) if sizes.ndim else np.arange(sizes, length + sizes, sizes)
+    return Pieces(slice_of(step, x, [start], [stop], [axis]) for start, stop in pairwise([0, *stops]))
+
+
+@operator("SequenceAt")
+def sequence_at(step: Step, pieces: Pieces, position: Tensor) -> Tensor:
+    return pieces[known(position, "position").item()]
 
 
 @operator("Slice")

@@ -19,6 +19,7 @@ from isingc.model.expr import Expr
 
 _FEW_CUTS = 8  # up to here, a bit for each cut is no more than a quotient and its two clips take
 _LARGEST_SUM = 2**44  # times a p of 16 bits, it stays within int64
+_WIDEST_ROW = 2**26  # float64 cannot hold the square of a wider one, which would then need carries
 
 
 class _Line(NamedTuple):
@@ -60,10 +61,23 @@ def _count_by_lines(sums: Expr, cuts: Numbers, which: Array) -> Expr | None:
             return None
         pairs.append(pair)
     counted = const((cuts.data <= least[:, None]).sum(1)[which])
+    whole = sums * limits.den
+    if _is_wide(sums) and max(line.p for pair in pairs for line in pair) * int((most - least).max()) > _WIDEST_ROW:
+        # Clipped first, a wide sum becomes a binary number while its coefficients are small, and only that meets p.
+        ends = np.array([(row[0] - 1, row[-1]) if len(row) else (0, 0) for row in in_reach])[which]
+        whole = _clip_if_needed(whole - ends[..., 0], ends[..., 1] - ends[..., 0]) + ends[..., 0]
     for p, r, q, top in np.array(pairs).transpose(1, 2, 0)[..., which]:
         if np.any(top):
-            counted = counted + _clip_if_needed((sums * limits.den * p + r) // q, top)
+            counted = counted + _clip_if_needed((whole * p + r) // q, top)
     return counted
+
+
+def _is_wide(sums: Expr) -> bool:
+    """Whether they come from a layer, and are not picked one for one from an earlier result."""
+    op = sums.op
+    while isinstance(op, ops.Gather) and len(op.operands) == 1:
+        op = op.operands[0]
+    return isinstance(op, ops.MatMul | ops.Sum)
 
 
 def _clip_if_needed(levels: Expr, top: Array) -> Expr:
