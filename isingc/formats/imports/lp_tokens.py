@@ -34,7 +34,8 @@ _TOKEN = re.compile(rf"{_LABEL}|\n|{_NAME}|{NUMBER}|<->|->|[<>=]=|=[<>]|\S")
 _LINE_END = "\\"  # it begins a comment, so no other is left in the text
 
 # A line of the list of distinct words that is more than one token, such as `x+y<=3`.
-_COMPOUND = re.compile(rf"\n(?!(?:{NUMBER}|{_NAME}|{_LABEL}|.)\n)(.+)")
+_COMPOUND = re.compile(rf"\n(?!(?:{NUMBER}|{_NAME}|{_LABEL}|[<>]=|.)\n)(.+)")
+_CHUNK = re.compile(r".{0,30000}\S*\s", re.DOTALL)  # so few words that they stay in the processor's cache
 _SPECIAL = re.compile(r" (free|inf|infinity)(?= )", re.IGNORECASE | re.ASCII)
 
 _SIGNS = {"<=": "<", "=<": "<", ">=": ">", "=>": ">", "==": "=", "->": "A", "<->": "E", ".": "?", ",": "?", ";": "?"}
@@ -50,9 +51,12 @@ class _Vocabulary(defaultdict[str, int]):
     def number(self, texts: list[str]) -> Array:
         return np.fromiter(map(self.__getitem__, texts), np.int64, len(texts))
 
-    def split(self, words: Array) -> Array:
-        """The tokens of some words. Each distinct word is taken apart once."""
-        compounds = _COMPOUND.findall("\n".join(["", *self, ""]))
+    def tokenise(self, text: str) -> Array:
+        """The number of each token, line ends included. Each distinct word is taken apart once."""
+        chunks = _CHUNK.findall(f"{text}\n")
+        words = np.concatenate([self.number(chunk.replace("\n", f" {_LINE_END} ").split()) for chunk in chunks])
+        if not (compounds := _COMPOUND.findall("\n".join(["", *self, ""]))):
+            return words
         which, known = self.number(compounds), len(self)
         pieces = self.number(_TOKEN.findall("\n".join([*compounds, ""])))
         stops = np.flatnonzero(pieces == self["\n"])
@@ -81,7 +85,7 @@ class Tokens:
         text = re.sub(r"\\.*", "", text) if "\\" in text else text  # PuLP and GLPK keep `\* ... *\` on one line
         self._text = re.sub(r"(?<![^\S\n])[^\S\n]++:", ":", text) if re.search(r":(?<=\s:)", text) else text
         vocabulary = _Vocabulary()
-        ids = vocabulary.split(vocabulary.number(f"{self._text}\n".replace("\n", f" {_LINE_END} ").split()))
+        ids = vocabulary.tokenise(self._text)
         self.texts, kinds = list(vocabulary), vocabulary.find_kinds()
         is_end = kinds[ids] == ord(_LINE_END)
         ends = np.flatnonzero(is_end)

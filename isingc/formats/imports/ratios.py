@@ -18,6 +18,10 @@ def find_ratios(values: Array) -> tuple[Array, Array]:
     """Numerators, as whole floats, and denominators. The denominator is 0 where no simple fraction fits."""
     if (values == np.rint(values)).all():
         return values, np.ones(values.shape, np.int64)
+    if np.abs(values).max() < 1e9:
+        for den in 100, 10_000:  # the usual case, for speed: with so few places, no number can be a fraction cut short
+            if ((tops := np.rint(values * den)) / den == values).all():
+                return tops, np.full(values.shape, den)
     distinct, which = np.unique(values, return_inverse=True)
     sizes, places = np.abs(distinct), _count_places(distinct)
     is_short = (places == 0) | ((places <= _MAX_PLACES) & (np.minimum(sizes, 1e15) * 10.0**places < 1e15))
