@@ -1,7 +1,8 @@
 """Which requirements make a program infeasible."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,10 @@ from isingc.ir.numbers import Array
 from isingc.ir.program import Program, indexed
 from isingc.presolve.rewrite import waive
 
+Test = Callable[[Program], bool | None]  # whether a program is infeasible; None if it cannot tell
+
+_FEW = 8  # requirements, which the full test gets through at once
+
 
 class Conflict(NamedTuple):
     names: list[str]
@@ -18,19 +23,26 @@ class Conflict(NamedTuple):
     is_minimal: bool
 
 
-def find_conflict(program: Program, is_infeasible: Callable[[Program], bool | None]) -> Conflict:
+def find_conflict(program: Program, tests: Sequence[Test], has_time: Callable[[], bool]) -> Conflict:
     """Drops requirements for as long as the rest stay infeasible, and then single elements of those that are left.
 
-    `is_infeasible` gives None if it cannot tell, and then the conflict may not be minimal.
+    Most of a large program can be dropped by a cheap test, which need not show that anything is feasible. So the tests
+    run cheapest first. If the last cannot tell, the conflict may not be minimal.
     """
     requirements = program.requirements
     starts = offsets(np.array([each.holds.size for each in requirements], np.int64))
 
-    def conflicts(groups: list[Array]) -> bool | None:
+    def conflicts(is_infeasible: Test, groups: list[Array]) -> bool | None:
         is_waived = np.ones(starts[-1], bool)
         is_waived[np.concatenate([starts[:0], *groups])] = False
         kept = [waive(each, is_waived[starts[n] : starts[n + 1]]) for n, each in enumerate(requirements)]
         return is_infeasible(replace(program, requirements=tuple(kept), objective=None, outputs={}, preferences=()))
+
+    def shrink(groups: list[Array]) -> tuple[list[Array], bool]:
+        for test in tests[:-1]:
+            if len(groups) > _FEW and has_time() and conflicts(test, groups):
+                groups = _minimise(groups, partial(conflicts, test), has_time)[0]
+        return _minimise(groups, partial(conflicts, tests[-1]), has_time)
 
     def name_of(key: int, is_whole: bool) -> str:
         number = int(np.searchsorted(starts, key, side="right")) - 1
@@ -44,24 +56,26 @@ def find_conflict(program: Program, is_infeasible: Callable[[Program], bool | No
     groups = [
         group for each, own in zip(requirements, keys, strict=True) for group in (own[:, None] if each.rows else [own])
     ]
-    groups, is_minimal = _minimise([group for group in groups if len(group)], conflicts)
+    groups, is_minimal = shrink([group for group in groups if len(group)])
     elements = list(np.concatenate(groups)[:, None])
     if len(elements) > len(groups):
-        elements = _minimise(elements, conflicts)[0]
+        elements = shrink(elements)[0]
     return Conflict(
         [name_of(each[0], True) for each in groups], [name_of(each[0], False) for each in elements], is_minimal
     )
 
 
-def _minimise(groups: list[Array], conflicts: Callable[[list[Array]], bool | None]) -> tuple[list[Array], bool]:
+def _minimise(
+    groups: list[Array], conflicts: Callable[[list[Array]], bool | None], has_time: Callable[[], bool]
+) -> tuple[list[Array], bool]:
     """Tries to drop whole runs, and halves a run that is needed: k of n are found in about 2 k log(n / k) trials."""
     needed, runs, is_minimal = list[Array](), [groups[len(groups) // 2 :], groups[: len(groups) // 2]], True
-    while runs:
+    while runs and has_time():
         run = runs.pop()
         verdict = not run or conflicts([*needed, *(group for rest in runs for group in rest)])
-        if verdict is False and len(run) > 1:
+        if not verdict and len(run) > 1:
             runs += [run[len(run) // 2 :], run[: len(run) // 2]]
         elif not verdict:
             needed += run
             is_minimal &= verdict is False
-    return needed, is_minimal
+    return [*needed, *(group for rest in reversed(runs) for group in rest)], is_minimal and not runs

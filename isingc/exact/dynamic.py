@@ -17,7 +17,8 @@ from isingc.ir.numbers import Array
 from isingc.search.beam import Beam, Stage, Update
 
 _CELLS = 3e7  # about a tenth of a second, which is what a program that does not suit can waste
-_RECURRENT_CELLS = 4e9  # CP-SAT does badly on recurrences, so they are worth ten seconds
+_MOST_CELLS = 4e9  # ten seconds, for a recurrence, on which CP-SAT does badly
+_FEW_STATES = 256  # or for as long as the states stay this few: a program that does not suit passes it in a few steps
 _METHOD = "dynamic programming"
 
 
@@ -28,7 +29,8 @@ class _InDoubtError(Exception):
 def solve_dynamically(task: Task) -> None:
     graph = task.graph
     beam = _CheckedBeam(graph, np.flatnonzero((graph.lo < graph.hi)[: graph.entries]))
-    width = beam.width_for(_RECURRENT_CELLS if beam.is_recurrent and task.work is None else _CELLS)
+    width, widest = beam.width_for(_CELLS), beam.width_for(_MOST_CELLS if task.work is None else _CELLS)
+    width = widest if beam.is_recurrent else max(width, min(widest, _FEW_STATES))
     try:
         decoded = beam.decode(width, task.clock, must_complete=True) if width else None
     except _InDoubtError:

@@ -14,6 +14,7 @@ import numpy as np
 from isingc.circuit.affine import alike, runs
 from isingc.exact.task import Task
 from isingc.flat import Relation, Sums
+from isingc.flat.graph import FLOAT_ERROR
 from isingc.ir.numbers import Array
 
 _QUICK_WORK = 5 * 10**7  # array elements of the interpreter: about a quarter of a second
@@ -38,6 +39,18 @@ def list_cheapest(task: Task) -> None:
         if task.is_settled or not _list_better(task, moves, done, (depth + 1) * step - 1, most):
             return
         done = (depth + 1) * step - 1
+
+
+def list_everything(task: Task) -> None:
+    """For a tiny program whose objective the other methods would have to round."""
+    first, counts = task.program.level_ranges
+    if task.graph.objective.is_exact[0] or np.log2(counts).sum() > math.log2(_QUICK_WORK / _work_of(task)):
+        return
+    total, strides, chunk = int(counts.prod()), np.cumprod(counts) // counts, _CHUNK_WORK // _work_of(task) + 1
+    for start in range(0, total, chunk):
+        task.offer(first[:, None] + np.arange(start, min(start + chunk, total)) // strides[:, None] % counts[:, None])
+    is_rounded = isinstance(task.cost, float) and task.best is not None
+    task.raise_bound(_METHOD, math.inf, FLOAT_ERROR * max(abs(task.cost), 1) if is_rounded else 0.0)
 
 
 def list_all_better(task: Task) -> None:

@@ -11,7 +11,7 @@ from isingc.errors import InfeasibleError, InputError, LimitError, PrecisionErro
 from isingc.exact.conflict import find_conflict
 from isingc.exact.dynamic import solve_dynamically
 from isingc.exact.general import solve_briefly, solve_generally, solve_quickly
-from isingc.exact.listing import list_all_better, list_cheapest
+from isingc.exact.listing import list_all_better, list_cheapest, list_everything
 from isingc.exact.starting import search_at_length, search_briefly
 from isingc.exact.task import Task
 from isingc.exact.tours import solve_tour
@@ -32,6 +32,7 @@ def _only_if(is_suited: Callable[[Task], bool], method: Method) -> Method:
 METHODS: tuple[Method, ...] = (
     solve_tour,
     list_cheapest,
+    list_everything,
     solve_dynamically,
     _only_if(lambda task: not task.is_network, solve_quickly),
     search_briefly,
@@ -42,6 +43,7 @@ METHODS: tuple[Method, ...] = (
     list_all_better,
     solve_generally,
 )
+_QUICK: tuple[Method, ...] = (solve_quickly,)
 _REPEATABLE: tuple[Method, ...] = (solve_dynamically, solve_quickly, solve_generally)
 
 
@@ -78,7 +80,8 @@ def prove(
         said += _settle(task, METHODS)
         proof = _conclude(task)
     if proof.status == "infeasible" and explains:
-        names, elements, is_minimal = find_conflict(program, partial(_is_infeasible, clock=clock, seed=seed))
+        tests = [partial(_is_infeasible, methods=methods, clock=clock, seed=seed) for methods in ((), _QUICK, METHODS)]
+        names, elements, is_minimal = find_conflict(program, tests, lambda: clock.left > 0)
         proof = replace(proof, conflict=names, conflict_elements=elements, is_minimal=is_minimal)
     return replace(proof, seconds=time.time() - began, notes=tuple(dict.fromkeys(filter(None, said))))
 
@@ -123,9 +126,7 @@ def _settle(task: Task, methods: Sequence[Method]) -> list[str]:
     return [] if task.is_settled else reasons
 
 
-def _is_infeasible(program: Program, clock: Clock, seed: int) -> bool | None:
-    if not clock.left:
-        return None
+def _is_infeasible(program: Program, methods: Sequence[Method], clock: Clock, seed: int) -> bool | None:
     try:
         task = Task(program, clock, seed)
     except InfeasibleError:
@@ -133,7 +134,7 @@ def _is_infeasible(program: Program, clock: Clock, seed: int) -> bool | None:
     except KeyboardInterrupt:
         clock.cancelled = True
         return None
-    _settle(task, METHODS)
+    _settle(task, methods)
     return task.best is None if task.is_settled else None
 
 

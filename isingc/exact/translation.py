@@ -22,8 +22,8 @@ from isingc.exact.fixed_point import (
     combine,
     scale_for,
     shorten,
-    size_of,
 )
+from isingc.exact.sums import SumReader
 from isingc.exact.unary import Unary
 from isingc.flat import Graph, Kind, Relation, Sums
 from isingc.flat.graph import FLOAT_ERROR
@@ -51,7 +51,7 @@ class Translation:
         # An entry that is asked for its value, or that picks from a table, gets a literal for each level.
         is_asked = np.isin(graph.kinds, (Kind.EQUAL, Kind.LOOKUP)) & (unary.owners >= 0)
         is_category = np.isin(unary.owners, unary.owners[is_asked]).tolist()
-        arguments, starts = _Reader(self, graph.arguments), graph.first_argument.tolist()
+        arguments, starts = self._reader(graph.arguments), graph.first_argument.tolist()
         for node, kind in enumerate(graph.kinds.tolist()):
             if not node % 256 and not has_time():
                 raise TimeoutError
@@ -64,10 +64,10 @@ class Translation:
                 own, apart = range(*starts[node : node + 2]), kind in (Kind.SELECT, Kind.PRODUCT)
                 xs = arguments.read(own[:1]) + arguments.read(own[1:]) if apart else arguments.read(own)
                 self.nodes.append(self._translate(node, Kind(kind), xs))
-        rows = _Reader(self, graph.constraints.sums)
+        rows = self._reader(graph.constraints.sums)
         for row, relation in enumerate(graph.constraints.relations.tolist()):
             self._require(rows.read([row])[0], relation)
-        (self.objective,) = _Reader(self, graph.objective).read([0], OBJECTIVE_BITS)
+        (self.objective,) = self._reader(graph.objective).read([0], OBJECTIVE_BITS)
 
     @property
     def largest(self) -> float:
@@ -81,8 +81,11 @@ class Translation:
 
     def read(self, sums: Sums) -> list[Fixed]:
         """Sums over the graph's nodes, such as those of a watched op."""
-        reader = _Reader(self, sums)
+        reader = self._reader(sums)
         return [reader.read([row])[0] for row in range(len(sums))]
+
+    def _reader(self, sums: Sums) -> SumReader:
+        return SumReader(self.graph, sums, self.nodes, self._as_variable)
 
     def _require(self, x: Fixed, relation: int) -> None:
         # The flat form turns a strict comparison of floats into a wide one with a margin, which is taken back here.
@@ -300,31 +303,3 @@ class Translation:
         total = combine([self._curve("exp", gap, (0.0, 1.0)) for gap in gaps], [1.0] * len(xs))
         parts = [self._shortened(top), self._curve("log", total, (0.0, math.log(len(xs))))]
         return self._shortened(combine(parts, [1.0, 1.0]))
-
-
-class _Reader:
-    """The sums of one batch, over the nodes that have been translated so far."""
-
-    def __init__(self, translation: Translation, sums: Sums) -> None:
-        self._nodes, self._is_exact = translation.nodes, sums.is_exact.tolist()
-        self._stops, self._cols = sums.forms.indptr.tolist(), sums.forms.cols.tolist()
-        self._coef, self._const = sums.coef.tolist(), sums.const.tolist()
-        self._lo, self._hi = (end.tolist() for end in translation.graph.span(sums))
-
-    def read(self, rows: Sequence[int], bits: int = SUM_BITS) -> list[Fixed]:
-        """All at one scale."""
-        parts = [self._parts(row) for row in rows]
-        if all(self._is_exact[row] for row in rows):
-            return [self._exact(row, *part) for row, part in zip(rows, parts, strict=True)]
-        scale = scale_for(max(size_of(*part) for part in parts), bits)
-        return [combine(*part, scale) for part in parts]
-
-    def _parts(self, row: int) -> tuple[list[Fixed], list[float], float]:
-        run = slice(*self._stops[row : row + 2])
-        return [self._nodes[node] for node in self._cols[run]], self._coef[run], self._const[row]
-
-    def _exact(self, row: int, terms: list[Fixed], weights: list[float], const: float) -> Fixed:
-        if weights == [1] and not const:
-            return terms[0]
-        expr = _weighted_sum([term.expr for term in terms], list(map(int, weights))) + int(const)
-        return Fixed(expr, int(self._lo[row]), int(self._hi[row]))

@@ -34,10 +34,14 @@ class Substitution:
         """An op with the values of these entries, in their shape."""
         used, which = np.unique(self._holder_of[entries], return_inverse=True)
         holders = [self._holders[number] for number in used.tolist()]
+        is_variable = np.array([isinstance(holder, ops.Variable) for holder in holders])
+        order = np.argsort(~is_variable, kind="stable")
+        holders, count = [holders[number] for number in order.tolist()], int(is_variable.sum())
         starts = offsets(np.array([holder.size for holder in holders], np.int64))
-        gather = ops.Gather(
-            tuple(holders), entries.shape, loc, starts[which].reshape(entries.shape) + self._element_of[entries]
-        )
+        if 1 < count < len(holders):  # later stages are quick with a gather of variables alone, however many they are
+            holders[:count] = [ops.Gather(tuple(holders[:count]), (int(starts[count]),), loc, np.arange(starts[count]))]
+        index = starts[np.argsort(order)][which].reshape(entries.shape) + self._element_of[entries]
+        gather = ops.Gather(tuple(holders), entries.shape, loc, np.asarray(index))
         return holders[0] if gather.is_reshape and holders[0].shape == gather.shape else gather
 
     def rebuild(self, root: Op) -> Op:

@@ -11,12 +11,12 @@ import isingc as ic
 from isingc.exact import find_assignment, prove, proving
 from isingc.exact.dynamic import solve_dynamically
 from isingc.exact.general import solve_generally, solve_quickly
-from isingc.exact.listing import list_all_better, list_cheapest
+from isingc.exact.listing import list_all_better, list_cheapest, list_everything
 from isingc.ir.interpreter import run
 
 METHODS = {
     "dynamic": (solve_dynamically,),
-    "listing": (list_cheapest, list_all_better),
+    "listing": (list_cheapest, list_everything, list_all_better),
     "quick": (solve_quickly,),
     "general": (lambda task: solve_generally(task, work=5),),
 }

@@ -123,6 +123,25 @@ def test_ties_and_wide_numbers_give_no_false_proof(source, methods, request):
     assert proof.tolerance < 1e-3
 
 
+def test_a_small_term_is_not_lost_beside_a_huge_one():
+    proof = ic.parse(
+        "var t: int(1700000000, 1700000020)\nminimize t * t + (t - 1700000007) ** 2 - t * t + 10**19"
+    ).prove()
+    assert (proof.best["t"], proof.bound, proof.tolerance) == (1700000007, 10**19, 0)
+
+
+def test_a_large_conflict_is_shrunk_by_the_cheap_tests(monkeypatch):
+    rng, model, full_tests = np.random.default_rng(6), ic.Model(), []
+    x = model.int("x", 0, 50, 200)
+    for number, (a, b) in enumerate(np.sort(rng.choice(200, (300, 2)), axis=1).tolist()):
+        model.require(x[a] <= x[b] + 3, f"loose {number}")
+    for a, b in [(5, 90), (90, 31), (31, 5)]:
+        model.require(x[a] + 10 <= x[b], f"{a} before {b}")
+    monkeypatch.setattr(proving, "METHODS", (full_tests.append, *proving.METHODS))
+    proof = model.prove()
+    assert proof.is_minimal and 2 <= len(proof.conflict) <= 6 and len(full_tests) <= 12
+
+
 def test_a_table_of_python_results(only_cp_sat):
     model = ic.Model()
     x = model.int("x", 0, 6, 2)
@@ -188,6 +207,22 @@ def test_tasks_that_share_a_machine_are_seen_to_add_up(spelling, only_cp_sat):
     (machine,) = find_machines((task := Task(model.program, Clock())).graph, task.program)
     assert [machine[entry][1] for entry in np.argsort(task.program.postsolve.entries)] == lengths.tolist()
     assert (proof := model.prove()).status == "optimal" and proof.bound >= lengths.sum()
+
+
+@pytest.mark.parametrize("method", ["dynamic programming", "CP-SAT"])
+def test_a_running_stock(method, request):
+    if method == "CP-SAT":
+        request.getfixturevalue("only_cp_sat")
+    demand, model, cheapest = np.random.default_rng(7).integers(9, size=60), ic.Model(), {0: 0}
+    made = model.int("made", 0, 12, 60)
+    stock = ic.cumsum(made - demand)
+    model.require((stock >= 0) & (stock <= 15))
+    model.minimize(ic.sum(stock + 9 * (made > 0) + ic.relu(stock - 8)))
+    for sold in demand.tolist():
+        steps = [(s + n - sold, cost + 9 * (n > 0)) for s, cost in cheapest.items() for n in range(13)]
+        cheapest = {s: cost + s + max(s - 8, 0) for s, cost in sorted(steps, reverse=True) if 0 <= s <= 15}
+    proof = model.prove()
+    assert (proof.status, proof.method, proof.bound) == ("optimal", method, min(cheapest.values()))
 
 
 def test_a_long_recurrence_is_settled_by_its_states():
