@@ -18,7 +18,7 @@ from isingc.search.beam import Beam, Stage, Update
 
 _CELLS = 3e7  # about a tenth of a second, which is what a program that does not suit can waste
 _MOST_CELLS = 4e9  # ten seconds, for a recurrence, on which CP-SAT does badly
-_FEW_STATES = 256  # or for as long as the states stay this few: a program that does not suit passes it in a few steps
+_FEW_STATES = 1_024  # or for as long as the states stay this few: an unsuitable program passes it in a few steps
 _METHOD = "dynamic programming"
 
 
@@ -28,7 +28,11 @@ class _InDoubtError(Exception):
 
 def solve_dynamically(task: Task) -> None:
     graph = task.graph
-    beam = _CheckedBeam(graph, np.flatnonzero((graph.lo < graph.hi)[: graph.entries]))
+    movers = np.flatnonzero((graph.lo < graph.hi)[: graph.entries])
+    beam = _CheckedBeam(graph, movers)
+    if not beam.is_recurrent and beam.width_for(_MOST_CELLS):
+        beams = [_CheckedBeam(graph, order, True) for order in _list_orders(task, movers)]
+        beam = max(*beams, beam, key=lambda each: each.width_for(_CELLS * 10))
     width, widest = beam.width_for(_CELLS), beam.width_for(_MOST_CELLS if task.work is None else _CELLS)
     width = widest if beam.is_recurrent else max(width, min(widest, _FEW_STATES))
     try:
@@ -44,9 +48,17 @@ def solve_dynamically(task: Task) -> None:
         task.raise_bound(_METHOD, (float(decoded.objectives[0]) - error) / den, 2 * error / den)
 
 
+def _list_orders(task: Task, movers: Array) -> list[Array]:
+    """The entries as the user declared them, and with all variables side by side, as the steps of a plan would be."""
+    source, postsolve = task.source, task.program.postsolve
+    places = postsolve.options(movers, 0 * movers)[0] if postsolve else movers
+    starts, stops = np.array([(span.start, span.stop) for span in source.spans.values()])[source.owners[places]].T
+    return [movers[np.lexsort([places, key])] for key in (places, (places - starts) / (stops - starts))]
+
+
 class _CheckedBeam(Beam):
-    def __init__(self, graph: Graph, movers: Array) -> None:
-        super().__init__(graph, movers)
+    def __init__(self, graph: Graph, movers: Array, is_ordered: bool = False) -> None:
+        super().__init__(graph, movers, is_ordered)
         # For each sum, how far its part so far can be from the true value, in any state.
         self.errors = np.where(self.sums.is_exact, 0, FLOAT_ERROR * np.abs(self.sums.const))
 

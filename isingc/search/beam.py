@@ -51,9 +51,9 @@ class Stage(NamedTuple):
 
 
 class Beam:
-    def __init__(self, graph: Graph, movers: Array) -> None:
+    def __init__(self, graph: Graph, movers: Array, is_ordered: bool = False) -> None:
         self.graph = graph
-        self._order = movers[np.lexsort([movers, -graph.heights[movers]])]
+        self._order = movers if is_ordered else movers[np.lexsort([movers, -graph.heights[movers]])]
         self._counts = (graph.hi - graph.lo + 1)[self._order]
         self.sums = Sums.concatenate([graph.arguments, graph.constraints.sums, graph.objective])
         marks = np.zeros(len(graph), np.int64)

@@ -214,6 +214,7 @@ def test_a_running_stock(method, request):
     if method == "CP-SAT":
         request.getfixturevalue("only_cp_sat")
     demand, model, cheapest = np.random.default_rng(7).integers(9, size=60), ic.Model(), {0: 0}
+    demand[0] = 5  # so that presolve sets the first step apart
     made = model.int("made", 0, 12, 60)
     stock = ic.cumsum(made - demand)
     model.require((stock >= 0) & (stock <= 15))
