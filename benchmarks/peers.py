@@ -299,13 +299,15 @@ ROWS: dict[str, tuple[str, Callable[..., Data]]] = {
     "independent set": ("independent", graph_data),
 }
 TOOLS = ("isingc", "text", "loops", "dimod", "amplify", "pyqubo")
+PEERS = TOOLS[3:]
 
 
-def measure(tool: str, row: str, scale: float, seed: int) -> str:
+def measure(tool: str, row: str, scale: float, seed: int) -> tuple[float, float] | None:
+    """Seconds and megabytes, if the tool has a way to write the row."""
     family, make = ROWS[row]
     build = globals().get(f"isingc_{family}_loops" if tool == "loops" else f"{tool}_{family}")
     if build is None and tool != "text":
-        return ""
+        return None
     with tempfile.TemporaryDirectory() as folder:
 
         def timed(data: Data) -> float:
@@ -319,9 +321,16 @@ def measure(tool: str, row: str, scale: float, seed: int) -> str:
         before, data = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, make(np.random.default_rng(seed), scale)
         seconds = [timed(data)]
         megabytes = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
-        while sum(seconds) < 2 and len(seconds) < 7:
+        while sum(seconds) < 2 and len(seconds) < 15:
             seconds.append(timed(data))
-    return f"{min(seconds):.3g} s, {megabytes:.0f} MB"
+    return min(seconds), megabytes
+
+
+def describe(results: dict[str, tuple[float, float] | None]) -> list[str]:
+    """A cell for each tool, and then how many times faster isingc's arrays are than the fastest peer."""
+    ours, peers = results.get("isingc"), [each[0] for tool, each in results.items() if each and tool in PEERS]
+    cells = ["{:.3g} s, {:.0f} MB".format(*each) if each else "" for each in results.values()]
+    return [*cells, f"{min(peers) / ours[0]:.1f}x" if ours and peers else ""]
 
 
 def main() -> None:
@@ -334,11 +343,11 @@ def main() -> None:
     tools = args.tools.split(",")
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         table = [
-            [row, *(pool.apply(measure, (tool, row, args.scale, args.seed)) for tool in tools)]
+            [row, *describe({tool: pool.apply(measure, (tool, row, args.scale, args.seed)) for tool in tools})]
             for row in ROWS
             if args.only in row
         ]
-    print(tabulate(table, ["", *tools], tablefmt="github"))
+    print(tabulate(table, ["", *tools, "faster by"], tablefmt="github"))
 
 
 if __name__ == "__main__":
