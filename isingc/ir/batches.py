@@ -35,7 +35,9 @@ def read_batch(program: Program, values: Mapping[Any, Any] | Iterable[Mapping[An
     first = {name: next(iter(value)) if name in stacked else value for name, value in named.items()}
     levels = np.repeat(program.levels(first)[:, None], count, axis=1)
     for name, variable in stacked.items():
-        given = levels_of(replace(variable, shape=(count, *variable.shape)), named[name]).reshape(count, -1).T
+        shape = (count, *variable.shape)
+        domain = None if variable.domain is None else np.broadcast_to(variable.domain, (*shape, 2))
+        given = levels_of(replace(variable, shape=shape, domain=domain), named[name]).reshape(count, -1).T
         if name in program.held and (given != levels[program.spans[name]]).any():
             raise InputError(f"`{name}` is held at another value")
         levels[program.spans[name]] = given

@@ -22,12 +22,12 @@ class Axis:
     Attributes:
         keys: One for each position.
         is_undirected: The keys are edges, and `(v, u)` finds `(u, v)`.
-        is_slice: It was picked from a longer axis, as by `x[1:]`.
+        is_picked: The user chose the order, by a slice or a list of keys.
     """
 
     keys: tuple[Hashable, ...]
     is_undirected: bool = False
-    is_slice: bool = False
+    is_picked: bool = False
 
     @cached_property
     def places(self) -> dict[Hashable, int]:
@@ -52,10 +52,6 @@ class Axis:
             return self.places.get(key)
         except TypeError:  # it cannot be hashed
             return None
-
-    def is_shift_of(self, other: "Axis") -> bool:
-        """Whether the two are different slices, as in `x[1:] - x[:-1]`, and so are meant to meet by position."""
-        return self.is_slice and other.is_slice and set(self.keys) != set(other.keys)
 
     def order_of(self, other: "Axis") -> Array | None:
         """Where each of these keys stands in `other`; None if in the same place. Both must have the same keys."""
@@ -86,6 +82,8 @@ def axis_of(keys: Iterable[Hashable]) -> Axis:
     """The axis with these keys. NumPy's scalars become Python's, and a networkx graph's edges may be undirected."""
     if isinstance(keys, np.ndarray):
         keys = map(tuple, keys.tolist()) if keys.ndim == 2 else keys.tolist()
+    elif isinstance(keys, set | frozenset):  # whose own order changes from run to run
+        keys = sorted(keys, key=lambda key: (0, key, "") if isinstance(key, int | float) else (1, 0, repr(key)))
     return Axis(tuple(keys), type(keys).__name__ in ("EdgeView", "MultiEdgeView"))
 
 
@@ -141,11 +139,15 @@ def to_mapping(axes: Sequence[Axis], array: Array) -> dict[Hashable, Any]:
 
 def to_array(name: str, axes: tuple[Axis, ...], value: Any) -> Any:
     """A user's value for `name`, by position. One that has no keys is by position already."""
+    if isinstance(value, list) and value and is_labelled(value[0]):  # a batch
+        return np.array([to_array(name, axes, each) for each in value], object)
     if not is_labelled(value):
         return value
     try:
         given, data = split_keys(value)
         data = np.array(data, object) if isinstance(data, list) else data
+        if len(given) == len(axes) + 1:  # the rows of a DataFrame are a batch
+            return reordered(data, given, (None, *axes))
         if data.ndim == 1 < len(axes):
             return reordered(data, given, (Axis(tuple(element_keys(axes))),)).reshape([len(x.keys) for x in axes])
         return reordered(data, given, axes)

@@ -97,9 +97,10 @@ def solutions(
         names_by_sample(outcome.missed & whole, _namer(program.preferences)),
         [None] * batch if energies is None else energies.tolist(),
         broken or ([] for _ in range(batch)),
+        [program.origin.note] * batch,
         strict=True,
     )
-    return [Solution(*each, note=program.origin.note) for each in fields]
+    return [Solution(*each) for each in fields]
 
 
 def names_by_sample(flags: Array, name_of: Callable[[int], str]) -> list[list[str]]:

@@ -183,16 +183,19 @@ def _layers(calls: list[Call]) -> list[list[Call]]:
 
 
 def _is_constant(source: Any) -> bool:
-    return bool((source.result if type(source) is Call else source).is_constant)
+    op: Any = source.result if type(source) is Call else source
+    return bool(op.is_constant)
 
 
 def _find_unknowns(sums: Sums) -> Array:
     """The sums that read an unknown, some of them more than once."""
     if sums.reads_constants:
-        return sums.owners[np.array([not all(_is_constant(source) for source, _ in term[2]) for term in sums.terms])]
-    if all(map(_THIRD, sums.terms)):
+        flags: Iterable[bool] = (not all(_is_constant(source) for source, _ in term[2]) for term in sums.terms)
+    elif all(map(_THIRD, sums.terms)):
         return sums.owners
-    return sums.owners[np.fromiter(map(bool, map(_THIRD, sums.terms)), bool, len(sums.terms))]
+    else:
+        flags = map(bool, map(_THIRD, sums.terms))
+    return sums.owners.compress(np.fromiter(flags, bool, len(sums.terms)))
 
 
 def _group_terms(sums: Sums) -> list[Sequence[int]]:

@@ -243,9 +243,9 @@ class Expr:
     def is_deferred_boolean(self) -> bool:
         """It is deferred, and plainly 0 or 1."""
         pending = self._pending
-        return self._op is None and (
-            pending.is_boolean if type(pending) is scalars.Call else scalars.is_boolean(pending)
-        )  # type: ignore[arg-type]
+        if type(pending) is scalars.Call:
+            return pending.is_boolean and self._op is None
+        return self._op is None and pending is not None and scalars.is_boolean(pending)
 
     @property
     def shape(self) -> Shape:

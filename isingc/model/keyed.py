@@ -12,7 +12,7 @@ from isingc.ir.keys import Axes, Axis, axis_of, is_labelled, is_pandas, reordere
 from isingc.ir.op import Op, Shape, positions
 from isingc.model import arithmetic, arranging, foreign
 from isingc.model.context import located
-from isingc.model.expr import Expr, as_axis, as_op, as_shape
+from isingc.model.expr import Expr, as_axis, as_op, as_shape, element_of
 
 # The keys that each axis of a value without keys has been matched with, by position.
 _MET: WeakKeyDictionary[Op, dict[int, Axis]] = WeakKeyDictionary()
@@ -108,12 +108,27 @@ def aligned(values: Sequence[Any]) -> tuple[list[Op], Axes]:
 
 
 def _in_one_order(parts: Sequence[tuple[Op, Axes]]) -> tuple[list[Op], Axes]:
-    common: list[Axis | None] = []
-    for back in range(max(len(axes) for _, axes in parts), 0, -1):
-        found = [axes[-back] for _, axes in sorted(parts, key=lambda part: part[0].is_constant) if len(axes) >= back]
-        keyed = [axis for axis in found if axis]
-        common.append(keyed[0] if keyed and not any(map(keyed[0].is_shift_of, keyed[1:])) else None)
+    common = [
+        _common_axis([(op, axes[-back]) for op, axes in parts if len(axes) >= back])
+        for back in range(max(len(axes) for _, axes in parts), 0, -1)
+    ]
     return [in_order(op, axes, tuple(common[len(common) - len(axes) :])) for op, axes in parts], tuple(common)
+
+
+def _common_axis(sides: Sequence[tuple[Op, Axis | None]]) -> Axis | None:
+    """The keys by which some axes are matched; None if they meet by position. An unknown's order comes first."""
+    keyed = [(op, axis) for op, axis in sorted(sides, key=lambda side: side[0].is_constant) if axis]
+    if not keyed or all(axis.keys == keyed[0][1].keys for _, axis in keyed[1:]):
+        return keyed[0][1] if keyed else None
+    if all(axis.is_picked for _, axis in keyed):  # as in `x[1:] - x[:-1]`, or `x[tails] != x[heads]`
+        return None
+    unknown = [axis for op, axis in keyed if not op.is_constant]
+    if any(axis.is_picked and axis.keys != other.keys for axis in unknown for other in unknown):
+        raise ModelError(
+            "one side was picked in an order of its own, so it is not clear whether to match by key or by position",
+            hint="to match by position, pick both sides, as in `x[heads] - x[tails]`",
+        )
+    return keyed[0][1]
 
 
 def joined(values: Sequence[Any], axis: int, is_new: bool) -> tuple[Op, Axes]:
@@ -171,7 +186,7 @@ def _matmul(a: Any, b: Any) -> Expr:
         return Expr(arithmetic.matmul(left, right))
     if len(right_axes) > 2:
         raise ModelError("with keys, the right side of `@` may have at most two axes", hint="use `*` and `sum`")
-    inner = (right_axes[0] or left_axes[-1]) if left.is_constant else (left_axes[-1] or right_axes[0])
+    inner = _common_axis([(left, left_axes[-1]), (right, right_axes[0])])
     left, right = (
         in_order(left, left_axes, (*left_axes[:-1], inner)),
         in_order(right, right_axes, (inner, *right_axes[1:])),
@@ -203,8 +218,18 @@ class Keyed(Expr):
         rows = iter(self._plain)
         return (Keyed(row.op, self.axes[1:]) for row in rows) if any(self.axes[1:]) else rows
 
-    @located
     def __getitem__(self, key: Any) -> Expr:
+        keys, flat = (key,) if len(self.axes) == 1 else key, 0
+        if type(keys) is not tuple or len(keys) != len(self.axes) or self.op.is_curved:
+            return self._indexed(key)
+        for item, axis in zip(keys, self.axes, strict=True):  # one element is what a loop asks for
+            if axis is None or axis.has_repeats or (place := axis.find(item)) is None:
+                return self._indexed(key)
+            flat = flat * len(axis.keys) + place
+        return element_of(self.op, flat)
+
+    @located
+    def _indexed(self, key: Any) -> Expr:
         places, axes = self._locate(key)
         result = self._plain[places]
         return Keyed(result.op, axes) if any(axes) else result
@@ -264,7 +289,7 @@ def _place_on(axis: Axis | None, item: Any) -> tuple[Any, Axis | None]:
         return item, None
     if isinstance(item, slice):
         with suppress(TypeError):
-            return item, axis if item == slice(None) else Axis(axis.keys[item], axis.is_undirected, is_slice=True)
+            return item, axis if item == slice(None) else Axis(axis.keys[item], axis.is_undirected, is_picked=True)
         raise ModelError("a slice goes by position, so its ends must be whole numbers", hint="give a list of keys")
     if isinstance(item, str | tuple) or not hasattr(item, "__iter__") or axis.find(item) is not None:
         return _position(axis, item), None
@@ -272,11 +297,13 @@ def _place_on(axis: Axis | None, item: Any) -> tuple[Any, Axis | None]:
         return np.array([_position(axis, key) for key in item.flat], np.int64).reshape(item.shape), None
     if not _is_mask(item):
         places = np.array([_position(axis, key) for key in axis_of(item).keys], np.int64)
+        if is_pandas(item):  # as `x[frame.source]`, which has an element for each row of the frame
+            return places, split_keys(item)[0][0]
     elif len(item) == len(axis.keys):
         places = np.flatnonzero(item)
     else:
         raise ModelError(f"a mask of {len(item)} elements does not fit an axis of {len(axis.keys)}")
-    return places, Axis(tuple(axis.keys[place] for place in places.tolist()), axis.is_undirected, is_slice=True)
+    return places, Axis(tuple(axis.keys[place] for place in places.tolist()), axis.is_undirected, not _is_mask(item))
 
 
 def _is_mask(item: Any) -> bool:

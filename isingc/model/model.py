@@ -245,7 +245,7 @@ class Model(Solvable):
         return format_program(self.program)
 
     @overload
-    def evaluate(self, values: Mapping[Any, Any]) -> Any: ...
+    def evaluate(self, values: Mapping[Any, Any] | Solution) -> Any: ...
 
     @overload
     def evaluate(self, values: Iterable[Mapping[Any, Any]]) -> list[Solution]: ...
@@ -254,13 +254,13 @@ class Model(Solvable):
         """Runs the program in the reference interpreter, without compiling it.
 
         Args:
-            values: A value for each variable, by name. For a batch, give a list of these, or give some of the values
-                an extra first axis.
+            values: A value for each variable by name, or a Solution. For a batch, give a list of dicts, or give some
+                of the values an extra first axis.
 
         Returns:
             A Solution, or a list of them for a batch.
         """
-        program = self.program
+        program, values = self.program, values.values if isinstance(values, Solution) else values
         batch = read_batch(program, values)
         return (
             solutions(program, program.levels(dict(values))[:, None])[0] if batch is None else solutions(program, batch)

@@ -80,6 +80,8 @@ def test_a_graph_gives_keys_and_an_undirected_edge_goes_either_way():
         ("x[['c', 'a']]", {"c": 3, "a": 1}),
         ("x[s > 15]", {"b": 2, "c": 3}),
         ("x.updated('b', 7)", {"a": 1, "b": 7, "c": 3}),
+        ("(x[['a', 'b', 'c']] - x[['b', 'c', 'a']]).max()", 2),
+        ("pd.Series({7: 2, 5: 1}) * x[pd.Series({5: 'c', 7: 'a'})]", {5: 3, 7: 2}),
         ("(x[1:] - x[:-1]).sum()", 2),
         ("sum(x) + x[-1]", 9),
         ("pd.DataFrame({'k': s}).T @ x", {"k": 140}),
@@ -98,6 +100,7 @@ def test_keys_follow_their_elements(text, expected):
         ("x * ITEMS.value.rename({'rope': 'cord'})", "only one has 'cord'"),
         ("ITEMS.value.reset_index(drop=True) @ x", "to_numpy"),
         ("ITEMS.value @ plain + ITEMS.weight.sort_index() @ plain", "differ in order"),
+        ("x[::-1] - x", "by key or by position"),
         ("x['axe']", "no key 'axe'"),
         ("x * pd.Series([1, None, 2], ITEMS.index)", "NaN"),
         ("x * pd.Series([1, None, 2], ITEMS.index, dtype='Int64')", "NaN|expected a number"),
@@ -110,6 +113,16 @@ def test_keys_never_misalign_in_silence(text, message):
     scope = globals() | {"model": model, "x": model.bit("x", ITEMS.index), "plain": model.bit("plain", 3)}
     with pytest.raises(ic.IsingcError, match=message):
         eval(text, scope)
+
+
+def test_a_batch_may_be_a_list_of_dicts_or_the_rows_of_a_frame():
+    model = ic.Model()
+    model.maximize(model.int("x", 0, {"a": 2, "b": 5}, {"b", "a"}) @ {"a": 10, "b": 1})
+    rows = [{"b": 5, "a": 1}, {"b": 0, "a": 2}]
+    for batch in (rows, pd.DataFrame(rows)):
+        assert [each.objective for each in model.evaluate({"x": batch})] == [15, 20]
+    with pytest.raises(ic.InputError, match="cannot be 3"):
+        model.evaluate({"x": [[1, 5], [3, 5]]})
 
 
 def test_whole_numbers_are_a_shape_unless_they_are_given_as_keys():

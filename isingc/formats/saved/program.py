@@ -73,7 +73,7 @@ _OP_NAMES = {kind: name for name, (kind, _) in OPS.items()}
 
 AXIS: Schema = {"keys": ("keys", each_of(LABEL)), "undirected": ("is_undirected", FLAG)}
 _AXIS = record(
-    Axis, {"keys": ("keys", each_of(LABEL)), "undirected": ("is_undirected", FLAG), "slice": ("is_slice", FLAG)}
+    Axis, {"keys": ("keys", each_of(LABEL)), "undirected": ("is_undirected", FLAG), "picked": ("is_picked", FLAG)}
 )
 # Its files stay behind: they are paths of this machine.
 ORIGIN: Schema = {
