@@ -116,6 +116,7 @@ def test_no_row_of_a_clear_table_is_lost(text, values, load):
         ("item,w\n合計,3\ntent,1\nrope,2\n", 2, {"footer=0": [3, 1, 2]}),
         ("item,w\na,10.33\nb,20.33\nc,30.33\nTotaal,61.00\n", 5, {"footer=1": [10.33, 20.33, 30.33]}),
         ("item,w,p\na,1,2\nb,2,3\nc,4,4\nYhteensä,7,3\n", 5, {"footer=1": [[1, 2], [2, 3], [4, 4]]}),
+        ("Ware,w\na,4\nb,6\nTeil 1,10\nc,2\nTeil 2,2\nGesamt,12\n", 4, {"footer=0": [4, 6, 10, 2, 2, 12]}),
         ("w\n4\n6\n10\n", 4, {"footer=1": [4, 6], "footer=0": [4, 6, 10]}),
         ("1,200\n3,400\n", 1, {'sep=","': [[1, 200], [3, 400]], 'thousands=","': [1200, 3400]}),
         ("1 200\n3 400\n", 1, {'sep=" "': [[1, 200], [3, 400]], 'thousands=" "': [1200, 3400]}),

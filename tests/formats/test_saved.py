@@ -77,6 +77,16 @@ def test_a_saved_model_with_other_weights_is_not_verified_in_their_absence(tmp_p
         ic.load_compiled(tmp_path / "m.isingc").verify()
 
 
+def test_a_tuned_model_keeps_its_biases_and_its_warning(tmp_path):
+    model = ic.parse("var x: bit[5]\nrequire [2, 3, 4, 5, 6] @ x <= 9\nmaximize [3, 4, 5, 8, 9] @ x")
+    tuned = model.compile().tuned(seed=0)
+    tuned.save(tmp_path / "m.isingc")
+    loaded = ic.load_compiled(tmp_path / "m.isingc")
+    assert (loaded.bqm, loaded.notes) == (tuned.bqm, tuned.notes)
+    assert "tuned" in str(loaded.report)
+    assert loaded.decode(tuned.encode({"x": [0, 0, 1, 1, 0]})).broken == []
+
+
 def test_numbers_keep_their_meaning(tmp_path):
     model = ic.Model()
     x = model.bit("x", 2)

@@ -72,9 +72,9 @@ def test_a_linear_model_keeps_its_variables_and_rows():
 
 def test_a_real_keeps_its_value_and_its_grid():
     cqm = ic.parse("var r: real(1, 2, 0.25)\nminimize r * r").to_cqm()
-    assert cqm.check_feasible({"r": 1.5, "#level of r": 2})
-    assert not cqm.check_feasible({"r": 1.6, "#level of r": 2})
-    assert cqm.objective.energy({"r": 1.5, "#level of r": 2}) == 2.25
+    assert cqm.check_feasible({"r": 1.5, "_level_r": 2})
+    assert not cqm.check_feasible({"r": 1.6, "_level_r": 2})
+    assert cqm.objective.energy({"r": 1.5, "_level_r": 2}) == 2.25
 
 
 def test_a_cqms_labels_survive_a_round_trip():
@@ -86,3 +86,9 @@ def test_a_cqms_labels_survive_a_round_trip():
 def test_what_a_cqm_cannot_state_is_refused_at_its_line():
     with pytest.raises(ic.ModelError, match=r":2:\d+: a CQM cannot state `softmax`"):
         ic.parse("var n: int(0, 2)[2]\nminimize softmax(n)[0]").to_cqm()
+
+
+def test_the_cqm_can_be_imported_again():
+    model = ic.parse("var _reaches0: int(0, 3)\nvar r: real(0, 1, 0.25)\nminimize (r - 0.8) ** 2 - sign(_reaches0 - 3)")
+    best = ic.from_cqm(model.to_cqm()).solve(seed=0, reads=10).best
+    assert (best["_reaches0"], best["r"], best.objective) == (3, 0.75, pytest.approx(-0.9975))

@@ -43,4 +43,9 @@ def find_summed_total(items: Sequence[Row], values: Array, has_names: bool) -> t
         is_partial = has_names and (is_telling & (terms > 2)).any() and 4 * is_telling.sum() >= len(total)
         if is_partial or (is_telling.any() and (is_sum | is_rounded).all()):
             return row, "it is the sum of the other rows"
+    # With subtotals every item counts twice, and the first of them is the sum of all above it.
+    sums = np.cumsum(values, axis=0)
+    if has_names and values[-1].any() and np.allclose(sums[-2], 2 * values[-1], rtol=1e-12, atol=0):
+        for k in np.flatnonzero(np.isclose(sums[1:-2], values[2:-1], rtol=1e-12, atol=0).all(axis=1))[:1]:
+            return items[k + 2], "it is the sum of the rows above it, and the last row adds up such subtotals"
     return None

@@ -48,7 +48,8 @@ class _Translator:
     """Each op becomes one polynomial for each of its elements, when something first needs it."""
 
     def __init__(self, program: Program) -> None:
-        self.program, self.target = program, IntegerProgram()
+        underscores = max((len(name) - len(name.lstrip("_")) for name in program.spans), default=0)
+        self.program, self.target = program, IntegerProgram("_" * (underscores + 1))
         self._forms: dict[Op, Affine] = {}
         for variable in program.variables:
             with blamed_on(variable.loc):
@@ -69,9 +70,9 @@ class _Translator:
             return target.declare("INTEGER", labels, lo.plain(), hi.plain())
         # dimod allows no product of a real, so the rest of the model reads its place on the grid.
         reals = target.declare("REAL", labels, lo.floats(), hi.floats())
-        levels = target.declare("INTEGER", [f"#level of {name}" for name in names], first, first + counts - 1)
+        levels = target.declare("INTEGER", [f"{target.mark}level_{name}" for name in names], first, first + counts - 1)
         forms = levels * Numbers.of(variable.step) + Numbers.of(variable.lo)
-        target.constrain(forms - reals, "==", [f"#grid of {name}" for name in names])
+        target.constrain(forms - reals, "==", [f"{target.mark}grid_{name}" for name in names])
         return forms
 
     def require(self, root: Op, elements: Array, names: Array) -> None:

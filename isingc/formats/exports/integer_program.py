@@ -28,9 +28,11 @@ class Whole(NamedTuple):
 
 
 class IntegerProgram:
-    def __init__(self) -> None:
+    def __init__(self, mark: str) -> None:
+        """`mark` begins the label of every variable and row that is added here."""
         import dimod
 
+        self.mark = mark
         self.cqm: Any = dimod.ConstrainedQuadraticModel()
         self._monomials: list[tuple[Hashable, ...]] = []
         self._products: dict[tuple[int, int], int] = {}
@@ -48,7 +50,7 @@ class IntegerProgram:
 
     def _name(self, role: str, count: int) -> list[str]:
         self._uses[role] += count
-        return [f"#{role}{number}" for number in range(self._uses[role] - count, self._uses[role])]
+        return [f"{self.mark}{role}{number}" for number in range(self._uses[role] - count, self._uses[role])]
 
     def add_bits(self, role: str, count: int) -> Affine:
         return self.declare("BINARY", self._name(role, count))
