@@ -28,8 +28,9 @@ class Artifact:
     goal: str
     notes: tuple[str, ...] = ()
     lowering: WeightedModel | None = field(default=None, repr=False)  # None in a model that was loaded from a file
-    options: Options | None = field(default=None, repr=False)  # as the user gave them; None there too
+    options: Options | None = field(default=None, repr=False)  # as the user gave them; None in a file of version 1
     saved_scale: float = field(default=1.0, repr=False)  # `scale`, in a model that was loaded from a file
+    saved_is_tuned: bool = field(default=False, repr=False)  # `is_tuned`, likewise
 
     def __getstate__(self) -> dict[str, Any]:
         # dimod's own pickle sorts the labels, and the decoding matrices go by their order.
@@ -55,6 +56,11 @@ class Artifact:
     def scale(self) -> float:
         """A feasible state's energy is its objective times this. It is 1 unless the model was compiled with `bits`."""
         return self.saved_scale if self.lowering is None else float(self.lowering.scale)
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether its weights were learnt, so that nothing is proved, and an energy only approximates the objective."""
+        return self.saved_is_tuned if self.lowering is None else self.lowering.is_tuned
 
     @property
     def scales(self) -> Scales:

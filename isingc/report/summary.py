@@ -68,10 +68,10 @@ class Report:
 
     @property
     def soundness(self) -> str:
-        if self.is_proved is None:
-            return f"unknown: {_SAVED}"
         if self.is_tuned:
             return "not proved: the weights are tuned, so a ground state may be wrong"
+        if self.is_proved is None:
+            return f"unknown: {_SAVED}"
         changes = [f"your weight for {_some(list(self.overridden))}"] if self.overridden else []
         yours = " or ".join(changes + [f"your scale of {self.weight_scale:g}"] * (self.weight_scale != 1))
         if self.is_proved:
@@ -167,7 +167,6 @@ def build_report(artifact: Artifact) -> Report:
             "bits": lowering.bias_bits,
             "is_proved": lowering.is_proved,
             "weight_scale": lowering.weight_scale,
-            "is_tuned": lowering.is_tuned,
             "overridden": tuple(dict.fromkeys(lowering.overridden)),
             "ledger": ledger,
         }
@@ -183,6 +182,7 @@ def build_report(artifact: Artifact) -> Report:
         encodings=dict(artifact.readout.encodings),
         notes=artifact.notes,
         scale=artifact.scale,
+        is_tuned=artifact.is_tuned,
         **details,
     )
 

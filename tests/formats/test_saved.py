@@ -83,7 +83,7 @@ def test_a_tuned_model_keeps_its_biases_and_its_warning(tmp_path):
     tuned.save(tmp_path / "m.isingc")
     loaded = ic.load_compiled(tmp_path / "m.isingc")
     assert (loaded.bqm, loaded.notes) == (tuned.bqm, tuned.notes)
-    assert "tuned" in str(loaded.report)
+    assert loaded.report.soundness == tuned.report.soundness
     assert loaded.decode(tuned.encode({"x": [0, 0, 1, 1, 0]})).broken == []
 
 

@@ -25,6 +25,8 @@ class Loaded(Compiled):
 
     @cached_property
     def _energy_noise(self) -> float:
+        if self.is_tuned:  # its energies only approximate the objective, so they tell nothing
+            return np.inf
         parts = vectors(self.bqm, self.labels)
         return _ROUNDING * float(np.abs(parts.linear).sum() + np.abs(parts.quadratic).sum() + abs(parts.offset))
 

@@ -63,6 +63,7 @@ ARTIFACT: Schema = {
     "notes": ("notes", each_of(TEXT)),
     "options": ("options", record(Options, OPTIONS)),
     "scale": ("saved_scale", FLOAT),
+    "tuned": ("saved_is_tuned", FLAG),
 }
 READOUT: Schema = {
     "encodings": ("encodings", by_name(TEXT)),
@@ -81,11 +82,12 @@ _DAMAGE = (
 def write_model(artifact: Artifact, path: Path) -> None:
     writer, readout, parts = Writer(), artifact.readout, vectors(artifact.bqm, artifact.labels)
     outputs = {name: forms for name, (forms, _) in readout.output_forms.items()}
+    as_saved = replace(artifact, saved_scale=artifact.scale, saved_is_tuned=artifact.is_tuned)
     document = {
         "format": FORMAT,
         "version": VERSION,
         "written by": f"isingc {__version__}",
-        **write_fields(ARTIFACT, replace(artifact, saved_scale=artifact.scale), writer),
+        **write_fields(ARTIFACT, as_saved, writer),
         "qubo": {
             "labels": artifact.labels,
             "offset": parts.offset,
