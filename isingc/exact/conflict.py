@@ -10,10 +10,13 @@ import numpy as np
 from isingc.circuit.affine import offsets
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program, indexed
+from isingc.limits import MAX_VARIABLE_VALUES
 from isingc.presolve.rewrite import waive
+from isingc.presolve.substitution import Substitution
 
 Test = Callable[[Program], bool | None]  # whether a program is infeasible; None if it cannot tell
 
+_WIDENING = 10**6  # steps that stand for no bound at all
 _FEW = 8  # requirements, which the full test gets through at once
 
 
@@ -29,6 +32,10 @@ def find_conflict(program: Program, tests: Sequence[Test], has_time: Callable[[]
     Most of a large program can be dropped by a cheap test, which need not show that anything is feasible. So the tests
     run cheapest first. If the last cannot tell, the conflict may not be minimal.
     """
+    program = replace(program, objective=None, outputs={}, preferences=())
+    if program.origin.implied:
+        wider = _widen(program)
+        program = wider if any(test(wider) for test in tests) else program
     requirements = program.requirements
     starts = offsets(np.array([each.holds.size for each in requirements], np.int64))
 
@@ -36,7 +43,7 @@ def find_conflict(program: Program, tests: Sequence[Test], has_time: Callable[[]
         is_waived = np.ones(starts[-1], bool)
         is_waived[np.concatenate([starts[:0], *groups])] = False
         kept = [waive(each, is_waived[starts[n] : starts[n + 1]]) for n, each in enumerate(requirements)]
-        return is_infeasible(replace(program, requirements=tuple(kept), objective=None, outputs={}, preferences=()))
+        return is_infeasible(replace(program, requirements=tuple(kept)))
 
     def shrink(groups: list[Array]) -> tuple[list[Array], bool]:
         for test in tests[:-1]:
@@ -63,6 +70,22 @@ def find_conflict(program: Program, tests: Sequence[Test], has_time: Callable[[]
     return Conflict(
         [name_of(each[0], True) for each in groups], [name_of(each[0], False) for each in elements], is_minimal
     )
+
+
+def _widen(program: Program) -> Program:
+    """Without the bounds that a reader took from the rows. They would hide those rows' part in a conflict."""
+    substitution, variables, held = Substitution(program), [], dict(program.held)
+    for variable in program.variables:
+        if variable.name in program.origin.implied and (variable.count == 1 or variable.name not in held):
+            below, above = (_WIDENING * is_implied for is_implied in program.origin.implied[variable.name])
+            count = min(variable.count + below + above, MAX_VARIABLE_VALUES)
+            variable = replace(variable, lo=variable.lo - below * variable.step, count=count)
+            span = program.spans[variable.name]
+            substitution.assign(np.arange(span.start, span.stop), variable)
+            held.pop(variable.name, None)
+        variables.append(variable)
+    requirements = tuple(replace(each, holds=substitution.rebuild(each.holds)) for each in program.requirements)
+    return replace(program, variables=tuple(variables), requirements=requirements, held=held)
 
 
 def _minimise(

@@ -24,12 +24,21 @@ from isingc.ir.solution import solutions
 Method = Callable[[Task], None]
 
 
+def _bound_by_ranges(task: Task) -> None:
+    """Weak, but it costs nothing, and it settles a program whose objective can reach the end of its range."""
+    graph = task.graph
+    if graph.objective.is_exact[0]:
+        least, den = int(graph.span(graph.objective)[0][0]), graph.objective_den
+        task.raise_bound("the objective's range", least if den == 1 else least / den)
+
+
 def _only_if(is_suited: Callable[[Task], bool], method: Method) -> Method:
     return lambda task: method(task) if is_suited(task) else None
 
 
 # They run in turn until the task is settled. Each returns at once from a program that it does not suit.
 METHODS: tuple[Method, ...] = (
+    _bound_by_ranges,
     solve_tour,
     list_cheapest,
     list_everything,

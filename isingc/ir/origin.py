@@ -18,6 +18,8 @@ class Origin:
     labels: Mapping[str, Hashable] = field(default_factory=dict)  # by name, for those labels that are not strings
     note: str = ""  # goes with every answer, such as that continuous variables were put on a grid
     keys: Mapping[str, tuple[Axis, ...]] = field(default_factory=dict)  # of the variables and outputs that have any
+    # For the variables of which the source left a bound open, whether the reader took the lower and the upper from rows
+    implied: Mapping[str, tuple[bool, bool]] = field(default_factory=dict)
 
     @cached_property
     def _names(self) -> dict[Hashable, str]:

@@ -78,6 +78,12 @@ def test_the_rows_of_an_lp_file_conflict_by_their_own_names(tmp_path):
     assert sorted(ic.load_lp(tmp_path / "m.lp").prove().conflict) == ["a", "c", "d"]
 
 
+def test_a_row_that_gave_a_variable_its_bound_is_part_of_the_conflict(tmp_path):
+    rows = "cap: x + z <= 3\n spare: y <= 9\n link: y - x <= 0\n need: y >= 5\n"
+    (tmp_path / "m.lp").write_text(f"Minimize\n obj: x\nSubject To\n {rows}General\n x y z\nEnd\n")
+    assert sorted(ic.load_lp(tmp_path / "m.lp").prove().conflict) == ["cap", "link", "need"]
+
+
 def test_finding_nothing_is_not_a_proof(monkeypatch):
     monkeypatch.setattr(proving, "METHODS", (lambda task: solve_generally(task, work=0.02),))
     model, misses = market_split(6)

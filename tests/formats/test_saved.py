@@ -112,7 +112,7 @@ def test_the_format_has_every_field_of_a_compiled_model(compiled):
         "compiled": {"program", "bqm", "readout", "lowering"},
         "readout": {"output_forms", "level_ranges"},
         "program": {"variables", "requirements", "preferences", "objective", "maximize", "outputs", "postsolve"},
-        "origin": {"files"},
+        "origin": {"files", "implied"},
     }
     parts = compiled, compiled.readout, compiled.program, compiled.program.origin
     for part, schema, others in zip(parts, (ARTIFACT, READOUT, PROGRAM, ORIGIN), by_hand.values(), strict=True):

@@ -43,6 +43,8 @@ def _build_program(problem: Problem, step: Steps, files: frozenset[str]) -> Prog
     columns.hi = np.where(columns.is_semi, np.maximum(columns.hi, 0), columns.hi)
     # A grid is counted from a bound that the source states, and not from an implied one.
     origins = np.nan_to_num(np.where(np.isinf(columns.lo), columns.hi, columns.lo), posinf=0) * ~columns.is_semi
+    is_open = np.isinf([columns.lo, columns.hi]).T
+    implied = {columns.names[k]: (bool(is_open[k, 0]), bool(is_open[k, 1])) for k in np.flatnonzero(is_open.any(1))}
     fill_bounds(problem)
     if problem.definitions:
         for definition in problem.definitions:
@@ -76,7 +78,12 @@ def _build_program(problem: Problem, step: Steps, files: frozenset[str]) -> Prog
         maximize=problem.maximize and objective is not None,
         outputs=dict(_read_slacks(problem, whole, slacks, x)),
         held={each.name: np.zeros(1, np.int64) for each in variables if each.count == 1},
-        origin=Origin(files, columns.labels, describe_grid([columns.names[k] for k in gridded], [*gridded.values()])),
+        origin=Origin(
+            files,
+            columns.labels,
+            describe_grid([columns.names[k] for k in gridded], [*gridded.values()]),
+            implied=implied,
+        ),
     )
 
 
