@@ -316,7 +316,7 @@ class Model(Solvable):
         """The model as a `dimod.ConstrainedQuadraticModel`, for D-Wave's hybrid solver and for other tools.
 
         An element of an array is labelled as in `x[1,2]`, and a maximum is negated, since a CQM minimises. What a CQM
-        cannot state directly, such as `sign` or an unknown index, takes more variables, whose labels begin with `#`.
+        cannot state directly, such as `sign` or an unknown index, takes more variables, whose labels begin with `_`.
         """
         from isingc.formats.exports.cqm import build_cqm
 
