@@ -108,6 +108,9 @@ def no_overlap(starts: Any, durations: Any, resources: Any = 0) -> Expr:
     shape = arithmetic.common_shape(*(part.shape for part in parts))
     start, duration, resource = (Expr(arranging.broadcast(part, shape)).flatten() for part in parts)
     shortest, longest = (bounds(duration.op).data[:, end] for end in (0, -1))
+    for data in (duration, resource):
+        if data.is_constant:
+            arithmetic.need_constant(data.op, "this")  # the choice of pairs relies on it being defined
     if duration.is_constant and (shortest < 0).any():
         raise ModelError("a duration cannot be negative")
     tasks = np.flatnonzero(longest > 0)

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from isingc.errors import ModelError
 from isingc.ir.op import Guard, Op, bounds, constant, positions
-from isingc.model.arithmetic import const, gather
+from isingc.model.arithmetic import const, gather, subtract
 from isingc.model.arranging import broadcast, chosen, paired
 from isingc.model.checks import Domain, describe_span, is_always_in
 from isingc.model.context import may_be_guarded
@@ -33,18 +33,31 @@ def _at_least(x: Op, least: Fraction | int) -> Op:
 
 def guard_index(index: Op, length: int) -> Op:
     """A whole number in 0..length-1, which is the index wherever that is one."""
+    return guard_padded_index(index, length, 0)[0]
+
+
+def guard_padded_index(index: Op, length: int, most_padding: int) -> tuple[Op, range]:
+    """A safe index into an axis that has been padded, and the range of the old positions that the new axis spans.
+
+    Clipping an index takes gates. Padding a constant table takes none, so that is done if it needs few entries.
+    """
     if length < 1:
         raise ModelError("an axis with no elements cannot be indexed")
     domain, problem = Domain(last=length - 1), f"an index here must be an integer in 0..{length - 1}"
     if index.is_inexact:
         raise ModelError(f"{problem}, but this {describe_span(index)}", hint="round it down with `// 1`")
     if is_always_in(index, domain, quickly=True):
-        return index
-    safe = _at_least(index if bounds(index).den == 1 else floor(index), 0)
-    if bounds(safe).data.max() >= length:
-        safe = extreme(paired(safe, const(length - 1)), largest=False)
+        return index, range(length)
+    safe = index if bounds(index).den == 1 else floor(index)
+    lo, hi = int(bounds(safe).data.min()), int(bounds(safe).data.max())
+    span = range(min(lo, 0), max(hi + 1, length))
+    if span.stop - span.start - length <= most_padding:
+        safe = subtract(safe, const(lo)) if lo < 0 else safe
+    else:
+        safe, span = _at_least(safe, 0), range(length)
+        safe = extreme(paired(safe, const(length - 1)), largest=False) if hi >= length else safe
     hint = f"keep it in range with a `require` or a `where`, or use `clip(k, 0, {length - 1})`"
-    return guarded(safe, domain.outside(index), index, problem, hint)
+    return guarded(safe, domain.outside(index), index, problem, hint), span
 
 
 def positive(x: Op, outside: Op) -> Op:

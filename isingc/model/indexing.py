@@ -10,7 +10,7 @@ from isingc.ir.op import Op, check_shape, positions
 from isingc.model.arithmetic import const, gather
 from isingc.model.arranging import Key, known_key, numpy_errors
 from isingc.model.context import here, may_be_guarded
-from isingc.model.guards import guard_index
+from isingc.model.guards import guard_padded_index
 
 
 def _picked(x: Op, key: Key) -> Op:
@@ -33,6 +33,15 @@ def index(x: Op, key: Key) -> Op:
     unknown = [place for place, item in enumerate(key) if isinstance(item, Op)]
     if not unknown:
         return _picked(x, key)
+    with numpy_errors():  # NumPy judges the form of the key
+        np.broadcast_to(np.uint8(0), x.shape)[tuple(0 if isinstance(item, Op) else item for item in key)]
+    axes, indexes = [_axis_of(key, place, len(x.shape)) for place in unknown], []
+    for place, axis in zip(unknown, axes, strict=True):
+        length = x.shape[axis]
+        safe, span = guard_padded_index(key[place], length, 2 * length if x.is_constant else 0)
+        indexes.append(safe)
+        if len(span) > length:
+            x = gather((x,), positions(x.shape).take(span, axis, mode="clip"))
 
     def at_zero(item: Any) -> Any:
         return np.zeros(item.shape, np.int64) if isinstance(item, Op) else item
@@ -40,8 +49,6 @@ def index(x: Op, key: Key) -> Op:
     zeroed = tuple(map(at_zero, key))
     base = _picked(x, zeroed)
     assert isinstance(base, ops.Gather)
-    axes = [_axis_of(key, place, len(x.shape)) for place in unknown]
-    indexes = [guard_index(key[place], x.shape[axis]) for place, axis in zip(unknown, axes, strict=True)]
     picks = []
     for place, axis, unknown_index in zip(unknown, axes, indexes, strict=True):
         # On an array that holds its own coordinate along this axis, the same key shows which element went where.
