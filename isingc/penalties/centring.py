@@ -62,7 +62,7 @@ def _round_down(values: Array, step: float) -> Array:
 
 
 def _subtract(values: Array, shifts: Array, step: float) -> Array:
-    return values - shifts if step else without_dust(values - shifts, 8 * (np.abs(values) + np.abs(shifts)))
+    return values - shifts if step else without_dust(values - shifts, np.abs(values) + np.abs(shifts))
 
 
 def _split_into_layers(forms: Affine, left: Array, width: int) -> Iterator[Array]:

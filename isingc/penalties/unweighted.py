@@ -11,6 +11,7 @@ import numpy as np
 from isingc.circuit.affine import offsets
 from isingc.circuit.circuit import Circuit
 from isingc.circuit.gates import Constraint
+from isingc.circuit.magnitudes import has_short_objective
 from isingc.errors import ModelError
 from isingc.ir.numbers import Array
 from isingc.ir.op import blamed_on
@@ -22,6 +23,9 @@ from isingc.penalties.rows import Rows, gather_rows
 
 _SAMPLED_BIASES = 1_000
 _MOST_FRACTION_SPAN = 2**40  # in units; past it, weights would leave no room, so fractions are treated as floats
+_LEAST_RANKING_TERM = (
+    2**36
+)  # in units; no measurement has so many digits, so such a term ranks aims, and all must count
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,9 @@ class UnweightedModel:
     def is_on_grid(self) -> bool:
         """Whether the objective's terms are whole numbers of units, which the model must keep exact."""
         den = self.circuit.objective_den
-        return den is not None and (den == 1 or self.written.span < _MOST_FRACTION_SPAN)
+        if den is None or den == 1 or self.written.span < _MOST_FRACTION_SPAN:
+            return den is not None
+        return has_short_objective(self.circuit) and self.written.peak >= _LEAST_RANKING_TERM
 
     @property
     def step(self) -> float:

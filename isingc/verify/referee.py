@@ -42,11 +42,12 @@ class Referee:
         cap = ((step or 1) / 8 if self.is_exact else _MOST_ROUNDING * span) / unweighted.den
         self.tie = min(cap, _OBJECTIVE_ROUNDING * span / unweighted.den + _ROUNDING * ends)  # between two objectives
         self.drift = min(cap, self.tie + _ROUNDING * self.landscape.magnitude / self.scale)  # of an energy
+        self._finest = (step or 1) / 8 / unweighted.den  # centring can leave a step far below the size of the terms
 
     @property
     def band(self) -> float:
         """Every state this close to the ground must be right. With no objective, that is all that cost less than 1."""
-        return self.scale * (self.drift if self.program.objective else 1 - 2.0**-20)
+        return self.scale * (min(self.drift, self._finest) if self.program.objective else 1 - 2.0**-20)
 
     @property
     def optimality(self) -> str:

@@ -83,3 +83,11 @@ def test_verify_holds_a_large_objective_to_its_last_digit():
 def test_verify_states_its_tolerance_for_an_objective_in_floats():
     verdict = ic.parse("var x: bit[4]\nminimize sqrt([2, 3, 5, 7]) @ (x - roll(x, 1) * x)").compile().verify()
     assert verdict.is_proof and "of the optimum" in str(verdict) and "optimal" not in str(verdict)
+
+
+@pytest.mark.parametrize("large", ["1e12", "1e12 * sqrt(2)"])
+def test_a_large_term_that_centring_removes_leaves_the_small_ones(large):
+    rules = "var x: bit[3, 3]\nrequire sum(x, axis=0) == 1\nrequire sum(x, axis=1) == 1\n"
+    objective = f"minimize sum(({large} + [[1.25, 7.5, 3], [2, 9.75, 8], [6.5, 4, 5]]) * x)"
+    compiled = ic.parse(rules + objective).compile(presolve=False)
+    assert ground_states(compiled) == {"{'x': [[0, 0, 1], [1, 0, 0], [0, 1, 0]]}"} and compiled.verify().ok

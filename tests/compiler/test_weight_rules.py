@@ -1,11 +1,12 @@
 """Each weight rule is sound by itself, and is needed for the weights that it promises."""
 
-from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from compiler.test_random_programs import check_array_program
-from promises import check_against
+from promises import check_against, check_promises
+from random_array_programs import random_array_program
 
 import isingc as ic
 from isingc.penalties import feasible, weight_rules
@@ -29,19 +30,40 @@ def tour(spelling, distances=DISTANCES, extra=""):
     return ic.parse(f"const D = 0\n{extra}\n{TOURS[spelling]}", {"D": distances}).compile()
 
 
-def test_the_mending_rules_are_sound_without_the_global_rule(monkeypatch):
-    monkeypatch.setattr(weight_rules, "RULES", (*MENDING, WHOLE_SPAN))
-    used = Counter(
-        name for model in filter(None, map(check_array_program, range(200, 400))) for name in model.lowering.rules
-    )
-    assert all(used[rule.name] >= 3 for rule in MENDING), used
+@pytest.fixture(scope="module")
+def small_models():
+    """With their truth tables. Presolve and tables are mostly off, since they would leave the rules little to do."""
+    found = []
+    for seed in range(150):
+        program = random_array_program(np.random.default_rng(seed))
+        options = {"tables": False, "presolve": seed % 4 == 1} if seed % 4 else {"goal": "sampling"}
+        with suppress(ic.InfeasibleError, ic.PrecisionError):
+            compiled = ic.parse(program.source).compile(**options)
+            if program.objective and compiled.bqm.num_variables <= 20 and (table := program.truth_table()):
+                found.append((compiled, table))
+    return found
+
+
+def check_weights_by(rules, compiled, table):
+    """With the least weights that these rules allow. Returns whether they applied."""
+    model = compiled.lowering.unweighted
+    bounds = np.min([rule.bound(model) for rule in rules], axis=0) if model.gadgets and model.objective.span else []
+    if not np.isfinite(bounds).any():
+        return False
+    lowering = replace(compiled.lowering, weights=np.minimum(bounds, WHOLE_SPAN.bound(model)) + 1 / 16)
+    check_promises(replace(compiled, bqm=lowering.bqm(), lowering=lowering), table)
+    return True
+
+
+def test_the_mending_rules_are_sound_together(small_models):
+    assert sum(check_weights_by(MENDING, *each) for each in small_models) >= 30
 
 
 @pytest.mark.parametrize("rule", weight_rules.RULES, ids=lambda rule: rule.name)
-def test_the_random_programs_would_catch_a_rule_that_is_too_low(rule, monkeypatch):
-    monkeypatch.setattr(weight_rules, "RULES", (Rule(rule.name, lambda model: rule.bound(model) / 4), WHOLE_SPAN))
+def test_each_rule_is_sound_alone_and_a_quarter_of_it_is_not(rule, small_models):
+    assert sum(check_weights_by([rule], *each) for each in small_models) >= 3
     with pytest.raises(AssertionError, match=r"below the optimum|ground state is wrong"):
-        [*map(check_array_program, range(400))]
+        [check_weights_by([Rule("low", lambda model: rule.bound(model) / 4)], *each) for each in small_models]
 
 
 @pytest.mark.parametrize(
