@@ -44,7 +44,7 @@ class Solvable:
         Args:
             seed: With the model and the other options, it fixes the result on any number of cores, unless there is a
                 time limit or the sampler takes no seed.
-            time_limit: Seconds for the whole call. The search goes on until then, unless it can do no better.
+            time_limit: Seconds for the whole call. The search uses them, unless it is sure of its answer sooner.
             start: Values for the variables, by name, or a `Solution`. The answer is never worse.
             judge: A model with the same variables, such as this one without its roundings. It ranks and improves the
                 answers in place of this one, whose own scores are shown beside.
