@@ -10,16 +10,16 @@ from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.ops import MatMul
 from isingc.ir.program import Program
-from isingc.search.groups import draw_levels, find_groups, make_whole
+from isingc.search.groups import find_groups, make_whole
 from isingc.search.landscape import lay_out
 from isingc.search.portfolio import draw_seed
 from isingc.search.runs import Run, perform
 from isingc.search.searcher import DESCENT
 
-_MOST_GUESSES, _GUESSING_ELEMENTS = 1_024, 1_000_000  # guesses run as one batch, and so are far cheaper than moves
-_MOST_ELEMENTS, _MOST_OPS = 100_000, 2_000  # of the arrays that are flattened
-_WORK = 25_000  # of the descent: about 300 moves
-_LEAST_EVALUATIONS = 4  # that the descent's work must be worth
+_FEWEST_GUESSES, _MOST_GUESSES, _GUESSING_ELEMENTS = 4, 32, 500_000
+_MOST_TERMS, _MOST_WALKED_TERMS = 50_000, 5_000  # of a program that is flattened, and of one that gets a descent
+_TERMS_PER_OP = 40  # flattening an op takes as long as this many terms, however small it is
+_WORK = 10_000  # of the descent: about a hundred moves
 
 
 def glance(program: Program) -> Array | None:
@@ -28,23 +28,19 @@ def glance(program: Program) -> Array | None:
     if not (counts > 1).any():
         return None
     program = replace(program, outputs={}, preferences=())
-    count = min(max(_GUESSING_ELEMENTS // _count_elements(program), 4), _MOST_GUESSES)
-    searched = next(filter(_is_small, (program, replace(program, objective=None))), None)
-    if searched is None:
-        graph, groups, guesses = None, [], program.random_levels(rng, count)
-    else:
-        graph = flatten(searched)
-        groups = find_groups(graph)[0]
-        guesses = draw_levels(groups, graph, count, rng)
-    # From all lowest to random, since packing is feasible at one end; and all highest, for covering.
-    guesses = np.where(rng.random(guesses.shape) * (count - 2) < np.arange(count), guesses, first[:, None])
-    guesses[:, -1] = first + counts - 1
+    elements = sum(op.size for op in program.ops if not op.is_constant)
+    count = min(max(_GUESSING_ELEMENTS // elements, _FEWEST_GUESSES), _MOST_GUESSES)
+    searched = program if _count_terms(program) <= _MOST_WALKED_TERMS else replace(program, objective=None)
+    terms = _count_terms(searched)
+    graph = flatten(searched) if searched.roots and terms <= _MOST_TERMS else None
+    groups = [] if graph is None else find_groups(graph)[0]
+    # All lowest suits a packing, and all highest a covering. The rest go from sparse to random.
+    guesses = program.random_levels(rng, count)
+    is_drawn = rng.random(guesses.shape) < np.geomspace(1 / len(first), 1, count)
+    guesses = np.where(is_drawn, guesses, first[:, None])
+    guesses[:, 0], guesses[:, 1] = first, first + counts - 1
     best, is_feasible = _best_of(program, guesses if graph is None else make_whole(groups, graph, guesses, rng))
-    if (
-        graph is not None
-        and (8 * len(graph) + len(graph.arguments.coef) + len(graph.constraints.sums.coef)) * _LEAST_EVALUATIONS
-        <= _WORK
-    ):
+    if graph is not None and terms <= _MOST_WALKED_TERMS and (searched is program or not is_feasible):
         landscape = lay_out(graph)
         if landscape.movers:
             found = perform(landscape, Run(DESCENT, best, _WORK, draw_seed(rng)), Clock(), is_compiled=False)
@@ -58,10 +54,9 @@ def _best_of(program: Program, levels: Array) -> tuple[Array, bool]:
     return levels[:, best], bool(outcome.feasible[best])
 
 
-def _count_elements(program: Program) -> int:
-    return max(1, sum(op.size for op in program.ops))
-
-
-def _is_small(program: Program) -> bool:
-    terms = sum(op.size * op.operands[0].shape[1] for op in program.ops if isinstance(op, MatMul))
-    return len(program.ops) <= _MOST_OPS and _count_elements(program) + terms <= _MOST_ELEMENTS
+def _count_terms(program: Program) -> int:
+    """Roughly, in its flat form."""
+    sizes = (
+        op.size * (op.operands[0].shape[1] if isinstance(op, MatMul) else 1) for op in program.ops if not op.is_constant
+    )
+    return sum(size + _TERMS_PER_OP for size in sizes)

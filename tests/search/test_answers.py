@@ -152,7 +152,7 @@ def test_the_seed_fixes_the_result_on_any_cores_or_executor(monkeypatch):
 
 
 def test_a_glance_finds_what_is_easily_feasible():
-    for lines in "require sum(x) <= 2", "require x + roll(x, 1) >= 1", "require range(40) @ x == 333":
+    for lines in "require sum(x) <= 2", "require x + roll(x, 1) >= 1", "require x[0] + x[1:] == 1":
         program = ic.parse(f"var x: bit[40]\n{lines}\nminimize sum(x)").program
         assert run(program, glance(program)[:, None]).feasible[0]
     assert glance(ic.parse("var x: bit[3]\nrequire x != roll(x, 1)").program) is None
