@@ -14,7 +14,7 @@ from isingc.flat.evaluation import apply
 from isingc.flat.graph import FLOAT_ERROR
 from isingc.flat.logic import FLOAT_MARGIN
 from isingc.ir.numbers import Array
-from isingc.search.beam import Beam, Stage, Update
+from isingc.search.beam import Beam, Stage, Update, list_orders
 
 _CELLS = 3e7  # about a tenth of a second, which is what a program that does not suit can waste
 _MOST_CELLS = 4e9  # ten seconds, for a recurrence, on which CP-SAT does badly
@@ -31,7 +31,7 @@ def solve_dynamically(task: Task) -> None:
     movers = np.flatnonzero((graph.lo < graph.hi)[: graph.entries])
     beam = _CheckedBeam(graph, movers)
     if not beam.is_recurrent and beam.width_for(_MOST_CELLS):
-        beams = [_CheckedBeam(graph, order, True) for order in _list_orders(task, movers)]
+        beams = [_CheckedBeam(graph, order, True) for order in list_orders(task.program, movers)]
         beam = max(*beams, beam, key=lambda each: each.width_for(_CELLS * 10))
     width, widest = beam.width_for(_CELLS), beam.width_for(_MOST_CELLS if task.work is None else _CELLS)
     width = widest if beam.is_recurrent else max(width, min(widest, _FEW_STATES))
@@ -46,14 +46,6 @@ def solve_dynamically(task: Task) -> None:
     elif not task.offer(decoded.levels[:, :1]).any():
         error, den = float(beam.errors[-1]), graph.objective_den
         task.raise_bound(_METHOD, (float(decoded.objectives[0]) - error) / den, 2 * error / den)
-
-
-def _list_orders(task: Task, movers: Array) -> list[Array]:
-    """The entries as the user declared them, and with all variables side by side, as the steps of a plan would be."""
-    source, postsolve = task.source, task.program.postsolve
-    places = postsolve.options(movers, 0 * movers)[0] if postsolve else movers
-    starts, stops = np.array([(span.start, span.stop) for span in source.spans.values()])[source.owners[places]].T
-    return [movers[np.lexsort([places, key])] for key in (places, (places - starts) / (stops - starts))]
 
 
 class _CheckedBeam(Beam):

@@ -18,6 +18,7 @@ from isingc.flat.evaluation import apply, batches
 from isingc.flat.logic import FLOAT_MARGIN
 from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
+from isingc.ir.program import Program
 
 _MOST_STAGES = 2_000  # each costs about a millisecond of Python
 _MOST_CELLS = 2**24  # in the sums of one stage's candidates, which bounds the memory
@@ -205,6 +206,14 @@ class Beam:
             matrix = csc_array((coef, rows, offsets(lengths)), (len(targets), len(nodes)))
         arguments = np.searchsorted(sums, graph.argument_rows(nodes))
         return Update(nodes, arguments, np.searchsorted(sums, targets), matrix, lowest, highest)
+
+
+def list_orders(program: Program, movers: Array) -> list[Array]:
+    """The entries as the user declared them, and with all variables side by side, as the steps of a plan would be."""
+    source, postsolve = program.source, program.postsolve
+    places = postsolve.options(movers, 0 * movers)[0] if postsolve else movers
+    starts, stops = np.array([(span.start, span.stop) for span in source.spans.values()])[source.owners[places]].T
+    return [movers[np.lexsort([places, key])] for key in (places, (places - starts) / (stops - starts))]
 
 
 def _digests(totals: Array, rows: Array) -> Array:

@@ -130,6 +130,7 @@ def _entries(graph: Graph, groups: list[Group]) -> Array:
     for group in groups:
         for name, value in ("group", start), ("group_size", len(group.entries)), ("is_closed", group.is_closed):
             entries[name][group.entries] = value
+        entries["place"][group.entries] = np.arange(len(group.entries))
         start += len(group.entries)
     return entries
 

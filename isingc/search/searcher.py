@@ -14,7 +14,7 @@ from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
 from isingc.presolve import presolve
-from isingc.search.beam import Beam, Decoded
+from isingc.search.beam import Beam, Decoded, list_orders
 from isingc.search.groups import draw_levels, make_whole
 from isingc.search.kernel.walking import PRICED
 from isingc.search.landscape import lay_out
@@ -27,6 +27,8 @@ DESCENT = Style(PRICED, 0.001, 0.001, patience=4)
 _POLISH_WORK, _POLISH_WORK_PER_ENTRY = 30_000_000, 3_000  # for all starts together, and at most for each
 
 _LISTING_CELLS = 3e7  # about a tenth of a second of NumPy
+# A long program may be worth more work if its states are few. If they are not, that shows within a few steps.
+_LONG_LISTING_CELLS, _FEW_STATES = 1e9, 8_192
 _BEAM_CELLS = 3e7, 5e8  # of a narrow beam, and of a wide one
 _CELLS_PER_SECOND = 1e8  # with room to spare
 _FIRST_SPEED = 1e8  # of the compiled runs on each core, in work a second, until it has been measured
@@ -97,6 +99,8 @@ class Searcher:
     def search(self, progress: bool = False) -> Array:
         """What each of its runs found, if any was needed. Ctrl-C ends it as the time limit does."""
         try:
+            if not self.is_settled:
+                self._list_at_length()
             if not self.is_settled and self._beam.is_recurrent:
                 self._decode()
             if not self.is_settled:
@@ -106,13 +110,31 @@ class Searcher:
         return self._presolved.restore(np.column_stack(self._found)) if self._found else self.draw(1)[:, :0]
 
     @cached_property
+    def _movers(self) -> Array:
+        return np.sort(self._landscape.blank.members).astype(np.int64)
+
+    @cached_property
     def _beam(self) -> Beam:
-        return Beam(self._graph, np.sort(self._landscape.blank.members).astype(np.int64))
+        return Beam(self._graph, self._movers)
+
+    def _affordable(self, beam: Beam, cells: float) -> int:
+        """The width that takes this much work at an effort of 1, and at most a third of the time left."""
+        return beam.width_for(min(cells * self._effort, self._clock.left * _CELLS_PER_SECOND / 3))
+
+    def _list_at_length(self) -> None:
+        """Where the graph is shallow, it says little about the order of the entries, so the user's order is tried."""
+        beams = [self._beam]
+        if self._affordable(self._beam, _LONG_LISTING_CELLS) and not self._beam.is_recurrent:
+            orders = {order.tobytes(): order for order in list_orders(self._presolved.program, self._movers)}
+            beams = [Beam(self._graph, order, is_ordered=True) for order in orders.values()]
+        for beam in beams:
+            if not self.is_settled and (width := min(self._affordable(beam, _LONG_LISTING_CELLS), _FEW_STATES)):
+                self._take(beam.decode(width, self._clock, must_complete=True))
 
     def _decode(self) -> None:
         last = 0
         for cells in _BEAM_CELLS:
-            width = self._beam.width_for(min(cells * self._effort, self._clock.left * _CELLS_PER_SECOND / 2))
+            width = self._affordable(self._beam, cells)
             if width > 2 * last and not self.is_settled:
                 self._take(self._beam.decode(last := width, self._clock))
 

@@ -101,6 +101,19 @@ def test_a_recurrence_is_solved_by_merging_its_states():
     assert (result.best.objective, result.stats.method) == (max(totals.values()), "dynamic programming")
 
 
+def test_a_long_plan_with_few_states_is_solved_exactly():
+    demands, model = np.random.default_rng(0).integers(12, size=150), ic.Model()
+    made = model.int("made", 0, 20, 150)
+    stock, costs = ic.cumsum(made - demands), {0: 0}
+    model.require((stock >= 0) & (stock <= 60))
+    model.minimize((2 * stock + 15 * (made > 0)).sum())
+    for demand in demands:
+        steps = [(cost + 15 * (n > 0), held + n - demand) for held, cost in costs.items() for n in range(21)]
+        costs = {held: cost + 2 * held for cost, held in sorted(steps, reverse=True) if 0 <= held <= 60}
+    result = search(model)
+    assert (result.best.objective, result.stats.method) == (min(costs.values()), "dynamic programming")
+
+
 def test_a_narrow_beam_keeps_the_prefixes_that_pay_early_for_a_requirement():
     """Token 0 must come once, and costs least at the first step, but any prefix without it is cheaper."""
     model = ic.Model()

@@ -44,8 +44,8 @@ for one point, while the sum stays off zero."""
 
 LINK = _record(floats="coef", indexes="to")
 
-ENTRY = _record(floats="level best", integers="group_size is_closed is_unrecorded", indexes="group")
-"""`level` is where the move that is being tried puts it. Its group is a run of `members`."""
+ENTRY = _record(floats="level best", integers="group_size is_closed is_unrecorded", indexes="group place")
+"""`level` is where the move that is being tried puts it. Its group is a run of `members`, in which it has a place."""
 
 MISS = _record(floats="weight unit", indexes="place")
 """`unit` makes the misses of different constraints comparable. `place` is where it is listed, while violated."""

@@ -7,6 +7,7 @@ from isingc.search.kernel.layout import Walker, inlined
 from isingc.search.kernel.updates import assign
 
 _PEEK_WORK = 1
+_NEARBY = 5  # places
 
 
 @inlined
@@ -60,6 +61,14 @@ def unlike_entry(w: Walker, entry: int) -> int:
 
 
 @inlined
+def nearby_entry(w: Walker, entry: int) -> int:
+    """One a few places away in its group. In a plan over time, those are the ones that can make up for it."""
+    mover, distance = w.entries[entry], 1 + below(w, 1 + below(w, _NEARBY))
+    place = mover.place + (distance if below(w, 2) else -distance)
+    return int(w.members[mover.group + min(max(place, 0), mover.group_size - 1)])
+
+
+@inlined
 def swap(w: Walker, entry: int, other: int) -> None:
     level = w.entries[entry].level
     assign(w, entry, w.entries[other].level)
@@ -68,9 +77,10 @@ def swap(w: Walker, entry: int, other: int) -> None:
 
 @inlined
 def transfer(w: Walker, entry: int, other: int) -> None:
-    """What one entry gains, the other loses, or else gains too."""
-    step = other_level(w, entry) - w.entries[entry].level
-    level = w.entries[other].level + (step if below(w, 2) else -step)
+    """One entry hands the other some or all of what it has; or, now and then, both move the same way."""
+    way = below(w, 4)
+    step = (w.nodes[entry].lo if way == 0 else other_level(w, entry)) - w.entries[entry].level
+    level = w.entries[other].level + (step if way == 1 else -step)
     if other != entry and not w.entries[entry].is_closed and w.nodes[other].lo <= level <= w.nodes[other].hi:
         assign(w, entry, w.entries[entry].level + step)
         assign(w, other, level)
@@ -87,7 +97,7 @@ def _stretch(w: Walker, size: int) -> tuple[int, int, int]:
     """The ends of a random stretch, and where its second part begins. One part is usually short."""
     first, last = below(w, size), below(w, size)
     first, last = min(first, last), max(first, last)
-    short = min(1 + below(w, 1 + below(w, 5)), last - first)
+    short = min(1 + below(w, 1 + below(w, _NEARBY)), last - first)
     return first, last, first + short if below(w, 2) else last + 1 - short
 
 

@@ -19,6 +19,7 @@ from isingc.search.kernel.layout import Walker, inlined
 from isingc.search.kernel.moves import (
     any_entry,
     move_entry,
+    nearby_entry,
     other_level,
     relabel,
     reorder,
@@ -32,8 +33,8 @@ from isingc.search.kernel.updates import forget, propagate, settle, wake_run
 PRICED, CAPPED, BREAKOUT = range(3)
 
 # A chain goes on to repair what its first change broke, and is judged as a whole.
-CHANGE, CHANGE_CHAIN, REPAIR, REPAIR_CHAIN, SWAP, SWAP_CHAIN, IMITATE, TRANSFER, *_REARRANGEMENTS = range(12)
-REVERSE, ROTATE, REVERSE_LEVELS, ROTATE_LEVELS = _REARRANGEMENTS
+CHANGE, CHANGE_CHAIN, REPAIR, REPAIR_CHAIN, SWAP, SWAP_CHAIN, IMITATE, TRANSFER, NEAR_TRANSFER, *_REORDERS = range(13)
+REVERSE, ROTATE, REVERSE_LEVELS, ROTATE_LEVELS = _REORDERS
 KINDS_OF_MOVE = ROTATE_LEVELS + 1
 
 _MOVE_WORK = 25
@@ -109,8 +110,8 @@ def _propose(w: Walker, kind: int) -> None:
     elif kind <= CHANGE_CHAIN:
         move_entry(w, entry, other_level(w, entry))
     else:
-        other = unlike_entry(w, entry)
-        if kind == TRANSFER:
+        other = nearby_entry(w, entry) if kind == NEAR_TRANSFER else unlike_entry(w, entry)
+        if kind >= TRANSFER:
             transfer(w, entry, other)
         elif kind == IMITATE:  # in a sparse vector, this clears a bit as often as it sets one
             entry, other = (entry, other) if below(w, 2) else (other, entry)
