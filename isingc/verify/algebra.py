@@ -135,7 +135,7 @@ def _windows(item: Item, forms: Array, controls: Array, known: Array, cases: Arr
         if not any(fits):
             return None
         # Where the row is 0, `form = sign * (0 or spare) - rest`.
-        sign = 1 if fits[0] else -1
+        sign = -1 if fits[1] else 1  # both fit a constant form, which only a maximum has, and it subtracts its forms
         rest = sign * error - form
         used = np.flatnonzero(rest[slack])
         steps = np.vstack([sign * spares[row], -rest[slack[used], None] * is_open[used]])

@@ -96,3 +96,11 @@ def test_a_right_gadget_that_no_proof_reaches_is_not_passed():
     tripled = replace(penalty, left=penalty.left * Numbers(3))
     verdict = with_penalty(compiled, number, tripled).verify()
     assert not verdict.ok and verdict.counterexample is None and "NOT PROVED" in str(verdict)
+
+
+def test_a_maximum_with_a_constant_among_its_forms_is_proved():
+    compiled = ic.parse("var x: bit[6, 2]\noutput y = argmax(concat([x[:, 0] - x[:, 1], [1], x[0]]))").compile(
+        tables=False
+    )
+    result = tally(compiled)
+    assert result.proved["argmax"] and not result.unproved
