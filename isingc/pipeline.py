@@ -75,7 +75,14 @@ def optimise(program: Program, options: Options) -> WeightedModel:
     _check_options(program, options)
     kept = options.weighted if options.presolve else {each.name for each in program.requirements}
     presolved = presolve(program, kept_variables=options.encodings, kept_requirements=kept)
-    return _weigh_within_limits(presolved.program, options, presolved.log)
+    try:
+        return _weigh_within_limits(presolved.program, options, presolved.log)
+    except PrecisionError:
+        # The cost model cannot foresee the weights, and one-hot groups often get far lower ones than walls do.
+        if options.goal == "qubits" and sampling_encodings(presolved.program):
+            with suppress(LimitError, PrecisionError):
+                return _weigh_within_limits(presolved.program, replace(options, goal="sampling"), presolved.log)
+        raise
 
 
 def _weigh_within_limits(program: Program, options: Options, log: Log) -> WeightedModel:
