@@ -1,4 +1,4 @@
-"""The decoding experiment of Muroya Lei's thesis (2021), on a simulated annealer, and then larger ones.
+"""The decoding experiment of Muroya Lei's thesis (2021), on a simulated warm chip, and then larger ones.
 
 Each figure is the share of seeded instances in which a method's best sequence is optimal. The annealer's reads are
 taken raw: nothing is repaired or polished.
@@ -17,11 +17,12 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 import isingc as ic
+from isingc.hardware.physics import CONTROL_NOISE
 from isingc.ir.interpreter import run
 
-FEW, MANY, SWEEPS, BEAM, NOISE = 10, 100, 1000, 2, 0.02
+FEW, MANY, BEAM = 10, 100, 2
 TOLERANCE = 1e-9
-PLOTTED = ["greedy", f"beam {BEAM}", f"random {FEW}", f"logical {FEW}", f"chimera {FEW}", f"noisy chimera {FEW}"]
+PLOTTED = ["greedy", f"beam {BEAM}", f"random {FEW}", f"ideal {FEW}", f"chip {FEW}"]
 
 Scores = dict[str, float]
 
@@ -53,37 +54,34 @@ def on_chip(compiled: Any, chip: str) -> Any:
     return embedded
 
 
-def raw_scores(model: Any, seed: int, reads: int, noise: float = 0) -> Any:
-    """Of each read; minus infinity if its bits spell no sequence. All reads share one draw of the noise."""
-    result = model.solve(reads=reads, seed=seed, raw=True, noise=noise, num_sweeps=SWEEPS)
-    return np.nan_to_num(-result.energies["raw"], nan=-np.inf)
+def raw_scores(model: Any, seed: int, reads: int, **options: Any) -> Any:
+    """Of each read; minus infinity if its bits spell no sequence."""
+    return np.nan_to_num(-model.solve(reads=reads, seed=seed, raw=True, **options).energies["raw"], nan=-np.inf)
 
 
 def thesis_trial(case: Case, seed: int) -> tuple[Scores, Scores]:
+    """As in the thesis: one job, with one copy of the model."""
     compiled = case.model.compile()
-    embedded = on_chip(compiled, "chimera")
-    best, reads = classical(case, seed, (FEW, MANY)), {}
-    for prefix, noise in ("", 0), ("noisy ", NOISE):
-        best[f"{prefix}logical {FEW}"] = raw_scores(compiled, seed, FEW, noise).max()
-        reads[noise] = raw_scores(embedded, seed, MANY, noise)
-        best |= {f"{prefix}chimera {count}": reads[noise][:count].max() for count in (FEW, MANY)}
+    best = classical(case, seed, (FEW, MANY)) | {f"ideal {FEW}": raw_scores(compiled, seed, FEW, rounds=1).max()}
+    reads = raw_scores(on_chip(compiled, "chimera"), seed, MANY, rounds=1, noise=CONTROL_NOISE)
+    best |= {f"chip {count}": reads[:count].max() for count in (FEW, MANY)}
     return best, {
         "greedy can be beaten": -case.optimum > best["greedy"] + TOLERANCE,
-        f"noisy chimera {FEW} beats it": best[f"noisy chimera {FEW}"] > best["greedy"] + TOLERANCE,
-        "valid noisy reads": np.isfinite(reads[NOISE]).mean(),
+        f"chip {FEW} beats it": best[f"chip {FEW}"] > best["greedy"] + TOLERANCE,
+        "valid reads": np.isfinite(reads).mean(),
     }
 
 
-def larger_trial(case: Case, seed: int, chip: bool) -> tuple[Scores, Scores]:
+def larger_trial(case: Case, seed: int, plain: bool) -> tuple[Scores, Scores]:
+    """With `plain`, the thesis's way too. The parts have as many anneals, in 25 jobs."""
     best = classical(case, seed, [MANY])
-    best[f"logical {MANY}"] = raw_scores(case.model.compile("sampling"), seed, MANY).max()
-    if chip:
-        try:
-            embedded = on_chip(case.model.compile(), "chimera")
-        except ic.EmbeddingError:
-            embedded = None
-        for prefix, noise in ("", 0), ("noisy ", NOISE):
-            best[f"{prefix}chimera {MANY}"] = raw_scores(embedded, seed, MANY, noise).max() if embedded else -np.inf
+    options = {"target": "chimera", "noise": CONTROL_NOISE, "placement": "parts"}
+    stages = case.model.compile("sampling").solve(reads=MANY, seed=seed, raw=True, **options).stats.stages
+    for name, stage in (f"parts {MANY}", stages["raw"]), ("coins", stages["random, merged"]):
+        best[name] = -np.inf if stage.best is None else stage.best
+    if plain:
+        embedded = on_chip(case.model.compile(), "chimera")
+        best[f"chip {MANY}"] = raw_scores(embedded, seed, MANY, rounds=1, noise=CONTROL_NOISE).max()
     return best, {}
 
 
@@ -106,18 +104,18 @@ def plot(results: dict[tuple[int, int], dict[str, Any]], path: str) -> None:
     panels = figure.subplots(1, len(tokens), sharey=True, squeeze=False)[0]
     for panel, m in zip(panels, tokens, strict=True):
         for name in PLOTTED:
-            style = "o-" if "logical" in name or "chimera" in name else "s--"
+            style = "o-" if name.startswith(("ideal", "chip")) else "s--"
             panel.plot(steps, [100 * results[m, T][name] for T in steps], style, label=name)
         panel.set(title=f"{m} tokens", xlabel="steps", xticks=steps, ylim=(0, 103))
     panels[0].set_ylabel("instances decoded optimally (%)")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(PLOTTED), frameon=False)
-    figure.suptitle(f"Simulated annealing, best of {FEW} raw reads, against classical decoders")
+    figure.suptitle(f"Simulated machines, best of {FEW} raw reads, against classical decoders")
     figure.savefig(path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--instances", type=int, default=200, help="of each of the thesis's sizes; 0 skips them")
+    parser.add_argument("--instances", type=int, default=100, help="of each of the thesis's sizes; 0 skips them")
     parser.add_argument("--larger", type=int, default=10, help="instances of each larger decoder; 0 skips them")
     parser.add_argument("--tokens", type=int, nargs="+", default=[2, 3, 4])
     parser.add_argument("--steps", type=int, nargs="+", default=[2, 3, 4, 5])
@@ -134,8 +132,8 @@ def main() -> None:
             plot(results, arguments.plot)
     if seeds := range(arguments.seed, arguments.seed + arguments.larger):
         families = [(partial(thesis_decoder, 4, steps), True) for steps in (8, 16, 32)]
-        families += [(partial(rnn_decoder, 3, 4, steps), steps <= 5) for steps in (5, 8, 16, 32)]
-        show([measure(family, partial(larger_trial, chip=chip), seeds) for family, chip in families])
+        families += [(partial(rnn_decoder, 3, 4, steps), steps <= 8) for steps in (8, 16, 32)]
+        show([measure(family, partial(larger_trial, plain=plain), seeds) for family, plain in families])
 
 
 if __name__ == "__main__":

@@ -71,10 +71,8 @@ class Relaxation:
     @staticmethod
     def of_gadgets(artifact: Artifact) -> "Relaxation":
         lagrangian = Lagrangian.of(artifact)
-        # A square that is only one term of a gadget need not be 0 when the gadget holds.
-        is_other = np.isin(lagrangian.owners, lagrangian.owners[lagrangian.curvatures == 0])
-        whole, others = np.flatnonzero(~is_other[lagrangian.squares]), np.flatnonzero(is_other)
-        squares, matrix, const, width = (each[whole] for each in (lagrangian.squares, *lagrangian.equations[:3]))
+        squares, (matrix, const, width) = lagrangian.squares, lagrangian.equations[:3]
+        others = np.setdiff1d(np.arange(len(lagrangian.owners)), squares)
         left, right = (
             csr_array(_with_constants(side[others], lagrangian.size)) for side in (lagrangian.left, lagrangian.right)
         )
