@@ -36,6 +36,7 @@ nav:
       - proving.md
       - rounds.md
       - embedding.md
+      - chips.md
       - report.md
       - gate-model.md
   - Inside:
@@ -44,6 +45,8 @@ nav:
       - extending.md
   - Benchmarks:
       - benchmarks/proving.md
+      - benchmarks/embedding.md
+      - benchmarks/thesis.md
   - Reference:
       - api.md
       - glossary.md

@@ -16,7 +16,6 @@ from matplotlib.figure import Figure
 from tabulate import tabulate
 from tqdm import tqdm
 
-import isingc as ic
 from isingc.hardware.physics import CONTROL_NOISE
 from isingc.ir.interpreter import run
 

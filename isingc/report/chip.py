@@ -60,6 +60,7 @@ class ChipReport(EmbeddingReport):
         )
 
     def rows(self) -> list[tuple[str, str]]:
+        """The printed table, as (name, text) pairs."""
         lines = [f"{qubits:,} for {text.place(loc)}" for loc, qubits in self.qubits_by_line.items()]
         rows = super().rows()
         if lines:
@@ -75,6 +76,7 @@ class ChipReport(EmbeddingReport):
         return rows
 
     def to_dict(self) -> dict[str, Any]:
+        """Ready for `json.dumps`, with the `forecast`."""
         return super().to_dict() | {
             "cause": self.cause and text.place_fields(self.cause.loc) | {"gadget": self.cause.kind},
             "qubits_by_line": [text.place_fields(loc) | {"qubits": n} for loc, n in self.qubits_by_line.items()],
