@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from isingc.circuit.affine import Affine
 from isingc.circuit.gates import Gate
 from isingc.circuit.polarity import polarities
 from isingc.errors import InfeasibleError, LimitError, PrecisionError
@@ -47,42 +48,37 @@ def prove_equivalence(referee: Referee, seed: int) -> Proof:
 def _prove_soundness(miter: Miter, referee: Referee, items: list[Item], claims: list[str]) -> bool:
     for item in items:
         soundness.hold_zero_penalty(miter, item)
-    is_proved = miter.prove(soundness.decode_levels(miter))
-    if is_proved:
+    if miter.prove(soundness.decode_levels(miter)):
         equal = prove_lemmas(miter, are_gates_exact=False)
-        is_proved = miter.prove([*soundness.claim_feasible(miter), *soundness.claim_outputs(miter)])
-    if is_proved:
-        claims.append("each state that breaks no gadget decodes to a feasible assignment, with the right outputs")
-        claim, tolerance = claim_objective(miter, equal, may_exceed=True)
-        is_proved = miter.prove([claim])
-        if is_proved and referee.program.objective:
-            claims.append(f"no such state has an energy below its objective{_describe(tolerance)}")
-    if miter.exception and not is_proved:
+        if miter.prove([*soundness.claim_feasible(miter), *soundness.claim_outputs(miter)]):
+            claims.append("each state that breaks no gadget decodes to a feasible assignment, with the right outputs")
+            if _prove_objective(miter, equal, claims, may_exceed=True):
+                return True
+    if miter.exception:
         referee.check_states(miter.exception[1][:, None], "a state that breaks no gadget")
-    return is_proved
+    return False
 
 
 def _prove_faithfulness(miter: Miter, referee: Referee, items: list[Item], claims: list[str]) -> bool:
     spelling = [*faithfulness.encode_levels(miter)]
-    digits = [
-        each for item in items if isinstance(item.source, Gate) for each in faithfulness.compute_gate(miter, item)
-    ]
-    is_proved = miter.prove(spelling) and miter.prove(faithfulness.claim_decoding(miter))
-    if is_proved:
+    gates = [item for item in items if isinstance(item.source, Gate)]
+    digits = [claim for item in gates for claim in faithfulness.compute_gate(miter, item)]
+    if miter.prove(spelling) and miter.prove(faithfulness.claim_decoding(miter)):
         equal = prove_lemmas(miter, are_gates_exact=True)
-        is_proved = miter.prove(digits) and miter.prove(
-            claim for item in items for claim in faithfulness.claim_no_cost(miter, item)
-        )
-    if is_proved:
-        claims.append("each feasible assignment has a state that breaks no gadget, and decodes back to it")
-        claim, tolerance = claim_objective(miter, equal, may_exceed=False)
-        is_proved = miter.prove([claim])
-        if is_proved and referee.program.objective:
-            claims.append(f"the energy of that state is its objective{_describe(tolerance)}")
-    if miter.exception and not is_proved:
+        costs = (claim for item in items for claim in faithfulness.claim_no_cost(miter, item))
+        if miter.prove(digits) and miter.prove(costs):
+            claims.append("each feasible assignment has a state that breaks no gadget, and decodes back to it")
+            if _prove_objective(miter, equal, claims, may_exceed=False):
+                return True
+    if miter.exception:
         referee.check_assignments(miter.exception[0][:, None])
+    return False
+
+
+def _prove_objective(miter: Miter, equal: dict[int, Affine], claims: list[str], may_exceed: bool) -> bool:
+    claim, tolerance = claim_objective(miter, equal, may_exceed)
+    is_proved = miter.prove([claim])
+    if is_proved and miter.artifact.program.objective:
+        within = f", to within {tolerance:.0e}" if tolerance else ""
+        claims.append(f"the energy of such a state is {'at least ' * may_exceed}its objective{within}")
     return is_proved
-
-
-def _describe(tolerance: float) -> str:
-    return f", to within {tolerance:.0e}" if tolerance else ""
