@@ -121,8 +121,19 @@ def weighted_sums(x: Tensor, index: Array, weights: Array) -> Tensor:
     kept = (index >= 0) & (weights != 0)
     starts = np.append(0, np.cumsum(kept.sum(1)))
     layer = sparse.csr_array((weights[kept].astype(float), index[kept], starts), (len(index), x.offset.size))
-    _check_terms(min(len(index) * x.matrix.shape[1], int(np.diff(x.matrix.indptr)[layer.indices].sum())))
-    return Affine(x.sources, layer @ x.matrix, tidy(layer @ x.offset.ravel()).reshape(shape[:-1]))
+    return Affine(x.sources, _multiply(layer, x.matrix), tidy(layer @ x.offset.ravel()).reshape(shape[:-1]))
+
+
+def _multiply(layer: sparse.csr_array, matrix: sparse.csr_array) -> sparse.csr_array:
+    """A few rows at a time if the result could pass the limit. Most products merge, as under an embedding."""
+    pieces = 1 + int(np.diff(matrix.indptr)[layer.indices].sum()) // MAX_TERMS
+    if pieces == 1:
+        return layer @ matrix
+    parts = []
+    for rows in np.array_split(np.arange(layer.shape[0]), pieces):
+        parts.append(layer[rows] @ matrix)
+        _check_terms(sum(part.nnz for part in parts))
+    return sparse.vstack(parts, format="csr")
 
 
 def as_affine(x: Tensor) -> Affine:
@@ -144,4 +155,4 @@ def _over_all_sources(maps: Sequence[Affine]) -> tuple[tuple[Op, ...], list[spar
 
 def _check_terms(terms: int) -> None:
     if terms > MAX_TERMS:
-        raise LimitError(f"a layer may have at most {MAX_TERMS:,} connections, and this one has {terms:,}")
+        raise LimitError(f"a layer may have at most {MAX_TERMS:,} connections, and this one has {terms:,} or more")

@@ -82,7 +82,7 @@ def _smooth_relu(
     )  # further out, the rest is flat to size / 8
     check_levels(reach // 64)
     heights = np.rint(rest((np.arange(-reach, reach) + 0.5) * float(width)) / float(size)).astype(np.int64)
-    check_levels(np.count_nonzero(np.diff(heights)))
+    check_levels(int(np.count_nonzero(np.diff(heights))))
     value = step.precision.expression(x)
     rounded = look_up_steps(value.op, np.arange(-reach, reach).astype(object) * width, heights)
     return Affine.of(builtins.relu(value) + Expr(rounded) * size)

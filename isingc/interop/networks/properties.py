@@ -90,7 +90,7 @@ def _snap(form: Form, stated: Property, step: Fraction) -> Form:
 
 
 def _is_close(printed: Fraction, meant: Fraction, step: Fraction) -> bool:
-    return abs(printed - meant) <= min(_PRINTING_ERROR * max(abs(printed), 1), step / 1000)
+    return abs(printed - meant) <= min(_PRINTING_ERROR * max(abs(printed), Fraction(1)), step / 1000)
 
 
 def _declare_inputs(model: Model, stated: Property, step: Fraction, path: PathLike) -> dict[str, Expr]:

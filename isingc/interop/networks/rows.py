@@ -124,7 +124,8 @@ class Rows:
         if (columns != columns[:, :1]).any() or (matrices != matrices[:1]).any():
             return None
         kept = matrices[0].any(0)
-        return (self._pick(columns[:, 0, kept]) @ matrices[0][:, kept].T).reshape(self.shape)
+        product: Expr = self._pick(columns[:, 0, kept]) @ matrices[0][:, kept].T
+        return product.reshape(self.shape)
 
     def _pick(self, columns: Array) -> Expr:
         """These columns, from only the sources that hold one."""

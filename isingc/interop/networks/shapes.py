@@ -110,13 +110,13 @@ def split_to_sequence(step: Step, x: Tensor, split: Any = None, *, axis: int = 0
     if split is None and not keepdims:
         return Pieces(gather(step, x, np.array(k), axis=axis) for k in range(length))
     sizes = known(1 if split is None else split, "split")
-    stops = np.cumsum(sizes) if sizes.ndim else np.arange(sizes, length + sizes, sizes)
+    stops = np.cumsum(sizes) if sizes.ndim else range(int(sizes), length + int(sizes), int(sizes))
     return Pieces(slice_of(step, x, [start], [stop], [axis]) for start, stop in pairwise([0, *stops]))
 
 
 @operator("SequenceAt")
 def sequence_at(step: Step, pieces: Pieces, position: Tensor) -> Tensor:
-    return pieces[known(position, "position").item()]
+    return pieces[int(known(position, "position").item())]
 
 
 @operator("Slice")

@@ -56,10 +56,10 @@ def _count_by_lines(sums: Expr, cuts: Numbers, which: Array) -> Expr | None:
     pairs = []
     for row in in_reach:
         # Where ties go to the even level, odd and even cuts lie on a line each.
-        pair = (line, _Line()) if (line := _fit_line(row)) else (_fit_line(row[::2]), _fit_line(row[1::2]))
-        if None in pair:
+        first, second = (line, _Line()) if (line := _fit_line(row)) else (_fit_line(row[::2]), _fit_line(row[1::2]))
+        if first is None or second is None:
             return None
-        pairs.append(pair)
+        pairs.append((first, second))
     counted = const((cuts.data <= least[:, None]).sum(1)[which])
     whole = sums * limits.den
     if _is_wide(sums) and max(line.p for pair in pairs for line in pair) * int((most - least).max()) > _WIDEST_ROW:

@@ -27,7 +27,8 @@ def _common_factors(weights: Array) -> Array:
     """Euclid's algorithm on each row, for which a remainder far below any allowed factor is zero."""
     left, factors, rows = np.abs(weights), np.ones(len(weights)), np.arange(len(weights))
     noise = left.max(1, initial=0, keepdims=True) / (4 * _LARGEST_INTEGER)
-    while len(rows := rows[(going := np.flatnonzero((left > noise[rows]).any(1)))]):
+    while len(going := np.flatnonzero(left.max(1, initial=0) > noise[rows, 0])):
+        rows = rows[going]
         left = np.where(left[going] > noise[rows], left[going], 0)
         factors[rows] = least = _smallest(left)
         left = np.abs(left - np.rint(left / least[:, None]) * least[:, None])
