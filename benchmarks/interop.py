@@ -1,7 +1,6 @@
 """CPU time and peak memory of each importer and exporter, on a small and a large input."""
 
 import argparse
-import itertools
 import pickle
 import resource
 import tempfile
@@ -15,8 +14,6 @@ from typing import Any
 import dimod
 import highspy
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 from tabulate import tabulate
 
 import isingc as ic
@@ -29,64 +26,6 @@ Timing = tuple[str, float]
 def timed(action: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     started = time.process_time()
     return action(*arguments), time.process_time() - started
-
-
-def write_network(
-    path: Path, shape: list[int], steps: list[tuple[str, list[Any], dict[str, Any]]], out: list[int]
-) -> None:
-    """A chain of operators, each with its constants and attributes."""
-    nodes, stored = [], []
-    for k, (operator, constants, attributes) in enumerate(steps):
-        names = [f"c{k}_{n}" for n in range(len(constants))]
-        stored += [numpy_helper.from_array(each.astype("f"), name) for each, name in zip(constants, names, strict=True)]
-        nodes.append(helper.make_node(operator, [f"t{k}", *names], [f"t{k + 1}"], **attributes))
-    x, y = (
-        helper.make_tensor_value_info(f"t{k}", onnx.TensorProto.FLOAT, s) for k, s in ((0, shape), (len(steps), out))
-    )
-    onnx.save(helper.make_model(helper.make_graph(nodes, "benchmark", [x], [y], stored)), path)
-
-
-def import_and_compile(path: Path, shape: list[int], **options: int) -> Iterator[Timing]:
-    model = ic.Model()
-    x = model.spin("x", shape)
-    scores, seconds = timed(lambda: ic.network(path, **options)(x))
-    yield "import", seconds
-    model.output("y", ic.argmax(scores))
-    compiled, seconds = timed(model.compile)
-    yield f"compile to {len(compiled.bqm):,} variables, {compiled.bqm.num_interactions:,} couplers", seconds
-
-
-def binarized(folder: Path, *sizes: int) -> Iterator[Timing]:
-    """With a float batch norm after every layer."""
-    rng, steps = np.random.default_rng(0), list[Any]()
-    for inputs, width in itertools.pairwise(sizes):
-        norm = [*rng.normal(size=(3, width)), rng.uniform(0.5, 2, width) * inputs]
-        steps += [
-            ("MatMul", [rng.choice([-1, 1], (inputs, width))], {}),
-            ("BatchNormalization", norm, {}),
-            ("Sign", [], {}),
-        ]
-    write_network(folder / "net.onnx", [1, sizes[0]], steps[:-1], [1, sizes[-1]])
-    yield from import_and_compile(folder / "net.onnx", [sizes[0]])
-
-
-def rounded_mlp(folder: Path, *sizes: int) -> Iterator[Timing]:
-    rng, steps = np.random.default_rng(0), list[Any]()
-    for inputs, width in itertools.pairwise(sizes):
-        steps += [
-            ("Gemm", [rng.normal(size=(inputs, width)) / inputs**0.5, rng.normal(size=width) / 4], {}),
-            ("Tanh", [], {}),
-        ]
-    write_network(folder / "net.onnx", [1, sizes[0]], steps[:-1], [1, sizes[-1]])
-    yield from import_and_compile(folder / "net.onnx", [sizes[0]], weight_bits=4, levels=3)
-
-
-def rounded_lstm(folder: Path, length: int, width: int) -> Iterator[Timing]:
-    weights = list(np.random.default_rng(0).normal(size=(2, 1, 4 * width, width)) / width**0.5)
-    write_network(
-        folder / "net.onnx", [length, 1, width], [("LSTM", weights, {"hidden_size": width})], [length, 1, 1, width]
-    )
-    yield from import_and_compile(folder / "net.onnx", [length, width], weight_bits=4, levels=3)
 
 
 def fastest(action: Callable[..., Any], *arguments: Any) -> float:
@@ -159,9 +98,6 @@ def exports(folder: Path, cities: int) -> Iterator[Timing]:
 
 
 CASES: list[tuple[Callable[..., Iterator[Timing]], tuple[int, ...], tuple[int, ...]]] = [
-    (binarized, (64, 16, 10), (784, 100, 10)),
-    (rounded_mlp, (16, 8, 4), (784, 100, 10)),
-    (rounded_lstm, (4, 4), (16, 16)),
     (constrained, (100, 20, 10), (20_000, 20_000, 10)),
     (measured, (100, 20, 10), (20_000, 20_000, 10)),
     (table, (100, 10), (100_000, 10)),
