@@ -25,14 +25,15 @@ def factored(weights: Array) -> tuple[Array, Array]:
 
 def _common_factors(weights: Array) -> Array:
     """Euclid's algorithm on each row, for which a remainder far below any allowed factor is zero."""
-    left, factors, rows = np.abs(weights), np.ones(len(weights)), np.arange(len(weights))
+    left: Array = np.abs(weights)
+    factors, rows = np.ones(len(weights)), np.arange(len(weights))
     noise = left.max(1, initial=0, keepdims=True) / (4 * _LARGEST_INTEGER)
     while len(going := np.flatnonzero(left.max(1, initial=0) > noise[rows, 0])):
         rows = rows[going]
         left = np.where(left[going] > noise[rows], left[going], 0)
         factors[rows] = least = _smallest(left)
         left = np.abs(left - np.rint(left / least[:, None]) * least[:, None])
-        is_done = (left <= noise[rows]).all(1)
+        is_done = left.max(1) <= noise[rows, 0]
         left[np.arange(len(rows)), left.argmin(1)] = np.where(is_done, 0, least)  # where the least had been
     return factors
 
