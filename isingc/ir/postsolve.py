@@ -38,6 +38,7 @@ class Postsolve:
 
     @cached_property
     def ranged(self) -> Array:
+        """The entries whose values are evenly spaced, and not listed."""
         return np.flatnonzero(self.stride)
 
     def reduce(self, levels: Array, counts: Array) -> Array:

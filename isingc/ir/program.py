@@ -58,8 +58,8 @@ def indexed(name: str, shape: Shape, element: int, prefix: tuple[int, ...] = ())
 
 def element_names(name: str, shape: Shape) -> list[str]:
     """`indexed`, for every element."""
-    if not shape:
-        return [name]
+    if len(shape) < 2:
+        return [f"{name}[{index}]" for index in range(shape[0])] if shape else [name]
     return [f"{name}[{','.join(index)}]" for index in product(*([str(i) for i in range(length)] for length in shape))]
 
 

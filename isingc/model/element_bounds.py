@@ -16,6 +16,8 @@ from isingc.model.keyed import aligned, as_keyed, in_order
 
 
 class IntegerBounds(NamedTuple):
+    """What a declaration of integers comes to."""
+
     shape: Shape
     axes: Axes
     least: int

@@ -59,6 +59,7 @@ def look_up_steps(x: Op, starts: Array, heights: Array) -> Op:
 
 
 def check_levels(count: Fraction | int) -> None:
+    """Refuses a step that would need more levels than the limit."""
     if count > MAX_LEVELS:
         raise LimitError(f"this step would need more than {MAX_LEVELS:,} levels", hint="use a larger step")
 
