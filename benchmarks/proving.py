@@ -8,25 +8,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from cases import Case, attack, rnn_decoder, thesis_decoder
+from cases import Case, attack
 from cp_sat import time_by_hand
-from realistic import assignment, job_shop, knapsack, set_cover, tour
+from realistic import tour
+from solving import FAMILIES
 from tabulate import tabulate
 from tqdm import tqdm
 
 import isingc as ic
-
-FAMILIES: dict[str, Callable[[int], Case]] = {
-    "knapsack": partial(knapsack, 70, 4),
-    "assignment": partial(assignment, 36, 5),
-    "cover": partial(set_cover, 160, 80),
-    "tour": partial(tour, 40),
-    "shop": partial(job_shop, 8, 8),
-    "thesis": partial(thesis_decoder, 6, 30),
-    "sign": partial(rnn_decoder, 6, 8, 16),
-    "tanh": partial(rnn_decoder, 4, 6, 16, ternary=True),
-    "attack": partial(attack, 72, 36, 10, least=3),
-}
 
 
 def timed(model: ic.Model, time_limit: float, seed: int = 0) -> tuple[ic.Proof, float]:

@@ -98,9 +98,8 @@ def test_no_ancilla_is_needed(source):
         ("var x: bit[4]\nrequire sum(x) == 0", "pin"),
     ],
 )
-def test_each_structure_gets_one_gadget(source, kind, monkeypatch):
-    monkeypatch.setattr("isingc.presolve.PROPAGATORS", ())
-    assert gadgets_of(ic.parse(source).compile()) == {kind: 1}
+def test_each_structure_gets_one_gadget(source, kind):
+    assert gadgets_of(ic.parse(source).compile(presolve=False)) == {kind: 1}
 
 
 def test_equal_and_opposite_comparisons_share_a_gadget():
@@ -156,8 +155,9 @@ def test_a_wide_sum_is_split_and_stays_right(monkeypatch):
 
     monkeypatch.setattr(sums, "_LEAST_SPLIT", 8)
     monkeypatch.setattr(sums, "_MOST_UNSPLIT", 8)
-    monkeypatch.setattr("isingc.presolve.ELIMINATORS", ())
-    compiled = ic.parse("var x: bit[16]\nrequire sum(x) == 1\nminimize -range(16) @ x").compile(tables=False)
+    compiled = ic.parse("var x: bit[16]\nrequire sum(x) == 1\nminimize -range(16) @ x").compile(
+        tables=False, presolve=False
+    )
     assert gadgets_of(compiled)["sum"] == 2
     check_gadgets(compiled, np.random.default_rng(0))
     check_promises(compiled, [({"x": row}, -place) for place, row in enumerate(np.eye(16))])
@@ -218,13 +218,12 @@ def test_unrounded_functions_of_wide_sums_and_of_rows():
 
 
 @pytest.mark.parametrize("caps", [[0], [0, 0], [0, 2], [1, 0]])
-def test_a_wide_cap_of_zero_is_enforced(caps, monkeypatch):
-    monkeypatch.setattr("isingc.presolve.PROPAGATORS", ())
+def test_a_wide_cap_of_zero_is_enforced(caps):
     model = ic.Model()
     x = model.bit("x", (len(caps), 60))
     model.require(x.sum(axis=1) <= caps)
     model.maximize(x.sum())
-    compiled = model.compile()
+    compiled = model.compile(presolve=False)
     best = compiled.encode({"x": np.arange(60) < np.array(caps)[:, None]})
     assert compiled.bqm.energy(best) == -sum(caps)
     assert compiled.bqm.energy(best | {f"x[{caps.index(0)},7]": 1}) > -sum(caps)

@@ -45,9 +45,8 @@ def test_ground_states_are_the_optima(kind, goal):
     assert len({as_key(each.values) for each in found}) == case["optimal_assignments"]
 
 
-def test_a_weight_ignores_variables_that_its_constraint_does_not_touch(monkeypatch):
-    monkeypatch.setattr("isingc.presolve.ELIMINATORS", ())
-    assert compiled("penalty too large").scales.heaviest <= 2
+def test_a_weight_ignores_variables_that_its_constraint_does_not_touch():
+    assert compiled("penalty too large", presolve=False).scales.heaviest <= 2
 
 
 @pytest.mark.parametrize("kind", ["slack: equal bounds", "slack: zero range", "misleading refusal"])

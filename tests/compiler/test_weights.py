@@ -109,8 +109,7 @@ def test_a_gadget_with_nothing_at_stake_weighs_more_than_the_last_digit():
 
 @pytest.mark.parametrize("clue", ["square[0, 0] == 3", "onehot(square[0, 0], 4)[3]"])
 @pytest.mark.parametrize("objective", ["", "minimize square[0] @ [0.1, 0.7, 0.3, 0.2]"])
-def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective, monkeypatch):
-    monkeypatch.setattr("isingc.presolve.PROPAGATORS", ())
+def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective):
     model = ic.parse(f"""
         var square: choice(4)[4, 4]
         for i in range(4) {{ require all_different(square[i]) and all_different(square[:, i]) }}
@@ -118,7 +117,7 @@ def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective, monk
         {objective}""")
 
     def clue_bits(goal):
-        compiled = model.compile(goal, encodings={"square": "one-hot"})
+        compiled = model.compile(goal, encodings={"square": "one-hot"}, presolve=False)
         assert compiled.lowering.is_proved
         minima = SteepestDescentSampler().sample(compiled.bqm, num_reads=200, seed=0)
         return {int(bit) for bit in minima.record.sample[:, minima.variables.index("square[0,0]=3")]}
@@ -128,14 +127,13 @@ def test_for_sampling_no_local_minimum_goes_against_a_clue(clue, objective, monk
 
 @pytest.mark.parametrize("fixed", ["t[0] == 0", "t[1] == 2", "t[0] == 3 and t[2] == 0", "t[:3] == [2, 0, 1]"])
 @pytest.mark.parametrize("seed", range(4))
-def test_a_tour_with_fixed_stops_keeps_its_small_weights(fixed, seed, monkeypatch):
-    monkeypatch.setattr("isingc.presolve.PROPAGATORS", ())
+def test_a_tour_with_fixed_stops_keeps_its_small_weights(fixed, seed):
     distance = np.random.default_rng(seed).choice([0, 1, 20], (4, 4))
     text = f"""
         const D = 0
         var t: choice(4)[4]
         require all_different(t) and all({fixed})
         minimize sum(D[t, roll(t, 1)])"""
-    compiled = ic.parse(text, {"D": distance}).compile(encodings={"t": "one-hot"})
+    compiled = ic.parse(text, {"D": distance}).compile(encodings={"t": "one-hot"}, presolve=False)
     assert compiled.lowering.scales.lightest <= distance.max() + 1
     assert compiled.verify(method="enumeration").ok

@@ -37,8 +37,7 @@ def compiled_with(kind, n):
     model = ic.parse(head + SOURCES[kind])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("isingc.pipeline._SEARCH_WORK", 0)  # synthesis would replace the narrow ones
-        patch.setattr("isingc.presolve.PROPAGATORS", ())
-        compiled = model.compile(tables=False, encodings=encodings)
+        compiled = model.compile(tables=False, encodings=encodings, presolve=False)
     return compiled, gadget_number(compiled, kind)
 
 
