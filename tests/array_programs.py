@@ -66,7 +66,7 @@ def _require(model, rng, arrays, witness):
         probe.output("probe", value)
         return np.round(probe.evaluate(witness)["probe"], 9) if rng.random() < 0.93 else rng.integers(-2, 5)
 
-    x, kind = arrays[rng.integers(len(arrays))], rng.integers(9)
+    x, kind = arrays[rng.integers(len(arrays))], rng.integers(10)
     value = _value(rng, arrays, int(rng.integers(3)))
     if kind == 0 and x.ndim == 2:
         model.require(x.sum(1) == 1)
@@ -79,6 +79,9 @@ def _require(model, rng, arrays, witness):
     elif kind == 3:
         other = _value(rng, arrays, 0)[0]
         model.require((value <= at_witness(value)) | (other == at_witness(other)))
+    elif kind == 9:
+        total = x.flatten()[: rng.integers(2, 4)].sum() + int(rng.choice([-4, -2, 1, 3])) * value[0]
+        model.require(total == at_witness(total))
     elif kind in (4, 5):
         gap = x.flatten()[0] - value[0]
         model.require(gap == at_witness(gap))

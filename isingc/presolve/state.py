@@ -9,9 +9,10 @@ import numpy as np
 
 from isingc.circuit.affine import Affine, offsets
 from isingc.errors import LimitError
+from isingc.ir import ops
 from isingc.ir.demands import Demand, demands
-from isingc.ir.numbers import Array
-from isingc.ir.op import Op
+from isingc.ir.numbers import Array, Numbers
+from isingc.ir.op import Op, constant, schedule
 from isingc.ir.program import Program
 from isingc.presolve.domains import Domains
 from isingc.presolve.linearise import Linearisation
@@ -85,6 +86,38 @@ class State:
         """For each entry, whether all its values are integers."""
         lows, steps = self.program.grids
         return np.asarray((lows.data % lows.den == 0) & (steps.data % steps.den == 0), bool)
+
+    def find_atom_bounds(self) -> tuple[Array, Array, Array]:
+        """Every atom's column, with bounds that hold for all levels within the entries' bounds, feasible or not."""
+        domains, limits = self.domains, dict[Op, Numbers]()
+        levels = np.column_stack([domains.lo, domains.hi])
+        for op in schedule(self.linear.atoms):
+            if isinstance(op, ops.Variable):
+                limits[op] = op.at(levels[self.program.spans[op.name]].reshape(*op.shape, 2))
+            else:
+                with np.errstate(all="ignore"):
+                    limits[op] = constant(op) if op.is_constant else op.bound(*(limits[each] for each in op.operands))
+        parts = [np.zeros((0, 3), np.int64)]
+        for op, (start, den) in self.linear.atoms.items():
+            ends = limits[op].reshape(op.size, -1)
+            lo, hi = ends[:, 0].ceiling_on(den).data, (ends[:, -1] * Numbers.of(den)).floor().data
+            parts.append(np.column_stack([start + np.arange(op.size), lo, hi]))
+        columns, lo, hi = np.concatenate(parts).astype(np.int64).T
+        return columns, lo, hi
+
+    def find_enforced_bounds(self) -> tuple[Array, Array]:
+        """Bounds on every column that follow from the entries' bounds alone, which the new variables will enforce.
+
+        A rule that drops a row may use no others: what is known of an atom or a mark may have come from that very row.
+        """
+        domains = self.domains
+        lo, hi = domains.lo.copy(), domains.hi.copy()
+        atoms, least, most = self.find_atom_bounds()
+        entries, levels, marks = domains.marks_of(np.flatnonzero(domains.mark_base >= 0))
+        lo[atoms], hi[atoms] = least, most
+        hi[marks] = (lo[entries] <= levels) & (levels <= hi[entries])
+        lo[marks] = (lo[entries] == levels) & (levels == hi[entries])
+        return lo, hi
 
     def find_plain_entries(self) -> Array:
         """For each column, whether it is an entry that has no marks, and that the user lets presolve replace."""

@@ -40,6 +40,18 @@ def test_the_feasible_set_is_kept_and_every_rule_has_its_turn():
     assert min(fired.values()) >= 3, fired
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "var x: int(0, 2)[2]\nrequire x[0] + x[1] + 1 == 2 * (x[1] >= x[0])",
+        "var x: bit[3]\nvar y: int(0, 3)[2]\nrequire sum(x) + 4 * (y[0] > y[1]) == 1",
+        "var x: bit[3]\nvar y: int(0, 99)\nrequire sum(x) + 4 * (y == 50) == 1",
+    ],
+)
+def test_a_row_is_not_dropped_on_the_strength_of_what_it_alone_says(source):
+    check_presolve(ic.parse(source).program)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_the_promises_hold_in_the_users_terms(seed):
     model = random_model(seed)

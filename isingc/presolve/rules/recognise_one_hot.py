@@ -13,7 +13,7 @@ def recognise_one_hot(state: State) -> int:
     domains, rows = state.domains, state.rows
     if not rows.is_stated_equality.any():
         return 0
-    rows = rows.take(np.flatnonzero(rows.is_stated_equality)).without_fixed(domains.lo, domains.hi)
+    rows = rows.take(np.flatnonzero(rows.is_stated_equality)).without_fixed(*state.find_enforced_bounds())
     forms, (lows, steps) = rows.forms, state.program.grids
     is_bit = state.find_plain_entries() & (domains.lo == 0) & (domains.hi == 1)
     is_bit[: domains.entry_count] &= (lows.data == 0) & (steps.data == steps.den)

@@ -14,7 +14,6 @@ from isingc.ir import ops
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import spread
 from isingc.presolve.rows import Rows, activity
-from isingc.presolve.rules.bound_atoms import find_atom_bounds
 from isingc.presolve.state import State
 from isingc.presolve.support import find_support
 
@@ -27,11 +26,8 @@ def substitute_defined(state: State) -> int:
     if not _find_equalities(state.rows).any():
         return 0
     domains = state.domains
-    state.rows = state.rows.without_fixed(domains.lo, domains.hi)
-    # What the rows have found out about atoms cannot be used here, since one of those rows is about to go.
-    lo, hi, grains = domains.lo.copy(), domains.hi.copy(), np.full(len(domains.lo), -1)
-    atoms, lo_of_atoms, hi_of_atoms = find_atom_bounds(state)
-    lo[atoms], hi[atoms] = lo_of_atoms, hi_of_atoms
+    lo, hi = state.find_enforced_bounds()
+    state.rows, grains = state.rows.without_fixed(lo, hi), np.full(len(lo), -1)
     steps = state.program.grids[1]
     grains[: domains.entry_count] = np.where(state.is_whole, np.minimum(steps.data // steps.den, 2**62), 0)
     for op, (start, den) in state.linear.atoms.items():
