@@ -10,6 +10,7 @@ from isingc.ir.curves import CURVES
 from isingc.ir.numbers import FLOAT64_EXACT, Array, Numbers
 
 _NO_TABLE = np.zeros(2, np.int64)
+_LARGE_OFFSET = 2**48
 _OF_POSITIVES = ("log", "sqrt", "hyperbola")
 
 
@@ -102,6 +103,10 @@ class Nodes:
             linear, rest = np.flatnonzero(is_linear), np.flatnonzero(~is_linear)
             scaled = a[linear] * b.const[linear] + (b[linear] - b.const[linear]) * a.const[linear]
             return Affine.assembled([(linear, scaled), (rest, self.product(a[rest], b[rest]))]) if len(rest) else scaled
+        if a.coef.is_exact and b.coef.is_exact and a.const.narrowed().peak * b.const.narrowed().peak > _LARGE_OFFSET:
+            # Far from zero, as timestamps are, a product would round. Multiplied out, its large parts stay exact.
+            near_a, near_b = a - a.const, b - b.const
+            return self.product(near_a, near_a if a is b else near_b) + near_a * b.const + b * a.const
         (left, left_den), (right, right_den) = self._sums(a), self._sums(b)
         with np.errstate(over="ignore", invalid="ignore"):
             corners = np.array([p * q for p in self._span(left) for q in self._span(right)])

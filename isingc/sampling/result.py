@@ -62,10 +62,10 @@ class Result:
 
     def _cells(self, top: int) -> tuple[list[str], list[tuple[str, ...]]]:
         shown = [solution for solution in self.solutions[:top] if solution.feasible == self.best.feasible]
-        columns = [("objective", [f"{each.objective:.10g}" for each in shown])] if self.has_objective else []
+        columns = [("objective", [_written(each.objective) for each in shown])] if self.has_objective else []
         judged = [each for each in shown if isinstance(each, JudgedSolution)]
         if judged and self.has_objective:
-            columns.append(("own", [f"{each.own_objective:.10g}" for each in judged]))
+            columns.append(("own", [_written(each.own_objective) for each in judged]))
         if any(each.own_feasible != each.feasible for each in judged):
             columns.append(("own feasible", ["yes" if each.own_feasible else "no" for each in judged]))
         columns += [(str(name), [_written(each[name]) for each in shown]) for name in self.best.values]

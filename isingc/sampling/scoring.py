@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isingc.ir.interpreter import run
-from isingc.ir.numbers import Array
+from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.ir.program import Program
 
 _OP_OVERHEAD = 4_000  # calling an op costs about as much as this many elements
@@ -30,7 +30,11 @@ class Scorer:
 
     def assess(self, levels: Array) -> "Assignments":
         outcome = run(self.program, levels)
-        return Assignments(levels.copy(), outcome.energy.copy(), outcome.violated.sum(0, dtype=float))
+        energy, rest = outcome.energy.copy(), np.zeros(levels.shape[1])
+        if outcome.objective.dtype.kind != "f" and np.abs(energy).max(initial=0) >= FLOAT64_EXACT:
+            pairs = zip(outcome.objective.tolist(), energy.tolist(), strict=True)
+            rest[:] = [(-exact if self.program.maximize else exact) - int(rounded) for exact, rounded in pairs]
+        return Assignments(levels.copy(), energy, outcome.violated.sum(0, dtype=float), rest)
 
 
 class Assignments(NamedTuple):
@@ -39,20 +43,21 @@ class Assignments(NamedTuple):
     levels: Array
     energy: Array
     miss: Array  # 0 exactly where the assignment is feasible
+    rest: Array  # what float64 left out of the energy, if that is a whole number past 2**53
 
     @staticmethod
     def joined(parts: Sequence["Assignments"]) -> "Assignments":
         return Assignments(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
 
     def take(self, columns: Array | slice) -> "Assignments":
-        return Assignments(self.levels[:, columns], self.energy[columns], self.miss[columns])
+        return Assignments(*(each[..., columns] for each in self))
 
     def copy(self) -> "Assignments":
-        return Assignments(self.levels.copy(), self.energy.copy(), self.miss.copy())
+        return Assignments(*(each.copy() for each in self))
 
     def ranking(self) -> Array:
         """The columns from best to worst. Ties keep their order."""
-        return np.lexsort([self.energy, self.miss])
+        return np.lexsort([self.rest, self.energy, self.miss])
 
     def first(self) -> "Assignments":
         """The best one, as a batch of one."""
@@ -60,13 +65,15 @@ class Assignments(NamedTuple):
 
     def improve(self, columns: Array, rivals: "Assignments") -> None:
         """Puts each rival in the place of its column if it is strictly better."""
-        energy, miss = self.energy[columns], self.miss[columns]
-        wins = np.flatnonzero((rivals.miss < miss) | ((rivals.miss == miss) & (rivals.energy < energy)))
+        miss, gain = self.miss[columns], (self.energy[columns] - rivals.energy) + (self.rest[columns] - rivals.rest)
+        wins = np.flatnonzero((rivals.miss < miss) | ((rivals.miss == miss) & (gain > 0)))
         for mine, theirs in zip(self, rivals, strict=True):
             mine[..., columns[wins]] = theirs[..., wins]
 
     def hits(self, best: "Assignments") -> Array:
         """Which are feasible and as good as `best`, but for rounding in the objective's sum."""
+        if self.rest.any() or best.rest.any():
+            return np.asarray((self.miss == 0) & ((self.energy - best.energy) + (self.rest - best.rest) <= 0))
         return np.asarray(self.reach(best.energy[0]) | ((self.miss == 0) & (self.levels == best.levels).all(0)))
 
     def reach(self, energy: float) -> Array:

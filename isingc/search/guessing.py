@@ -17,6 +17,7 @@ from isingc.search.runs import Run, perform
 from isingc.search.searcher import DESCENT
 
 _FEWEST_GUESSES, _MOST_GUESSES, _GUESSING_ELEMENTS = 4, 32, 500_000
+_MOST_CHEAP_GUESSES, _CHEAP_ELEMENTS = 1_024, 150_000  # so few cost little more than calling the ops at all
 _MOST_TERMS, _MOST_WALKED_TERMS = 50_000, 5_000  # of a program that is flattened, and of one that gets a descent
 _TERMS_PER_OP = 40  # flattening an op takes as long as this many terms, however small it is
 _WORK = 10_000  # of the descent: about a hundred moves
@@ -34,6 +35,8 @@ def glance(program: Program) -> Array | None:
     terms = _count_terms(searched)
     graph = flatten(searched) if searched.roots and terms <= _MOST_TERMS else None
     groups = [] if graph is None else find_groups(graph)[0]
+    if not any(group.is_distinct for group in groups):  # which would be made whole one guess at a time
+        count = min(max(count, _CHEAP_ELEMENTS // elements), _MOST_CHEAP_GUESSES)
     # All lowest suits a packing, and all highest a covering. The rest go from sparse to random.
     guesses = program.random_levels(rng, count)
     is_drawn = rng.random(guesses.shape) < np.geomspace(1 / len(first), 1, count)

@@ -38,8 +38,8 @@ _MEMORY = 0.6  # of a style's standing
 _BUDGET = 4e9  # at an effort of 1
 # The best is believed once several independent runs have reached it, and those were not all short ones.
 _WITNESSES, _WITNESS_WORK_PER_ENTRY, _MOST_WITNESS_WORK = 4, 4e6, 2e8
-_CONSENSUS = 0.75  # of all fresh runs; if fewer agree, the program is hard enough to deserve twice that work
-_PATIENCE, _LEAST_PATIENCE = 5, 1.5e9  # without them, the search gives up after this many times the work that found it
+_CONSENSUS = 0.75  # of all fresh runs; if fewer agree, the program is hard enough to deserve twice the witnesses
+_PATIENCE, _LEAST_PATIENCE = 5, 2.5e9  # without them, the search gives up after this many times the work that found it
 _THOROUGHNESS = 8  # with a time limit, the user would rather wait than lose a better answer
 
 
@@ -71,10 +71,13 @@ class Portfolio:
     def is_done(self) -> bool:
         if self.best and not self.best.miss and self.best.objective <= self._landscape.floor:
             return True
-        enough = min(_WITNESS_WORK_PER_ENTRY * self._landscape.movers, _MOST_WITNESS_WORK) * self._effort
+        needed, enough = (
+            _WITNESSES * max(self._effort, 1),
+            min(_WITNESS_WORK_PER_ENTRY * self._landscape.movers, _MOST_WITNESS_WORK) * self._effort,
+        )
         if len(self._witnesses) < _CONSENSUS * self._fresh_runs:
-            enough *= 2
-        if len(self._witnesses) >= _WITNESSES * max(self._effort, 1) and sum(self._witnesses) >= enough:
+            needed, enough = 2 * needed, 2 * enough
+        if len(self._witnesses) >= needed and sum(self._witnesses) >= enough:
             return True
         if self._is_timed or not self.best:
             return False

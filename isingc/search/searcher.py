@@ -3,6 +3,7 @@
 import math
 import time
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -49,7 +50,9 @@ class Searcher:
     ) -> None:
         self._program, self._rng, self._effort, self._clock, self._executor = program, rng, effort, clock, executor
         self._presolved = presolve(program, longest_row=math.inf)
-        self._graph = flatten(self._presolved.program)
+        graph = flatten(self._presolved.program)
+        # The objective's constant decides nothing, and a large one would round its small steps away.
+        self._graph = replace(graph, objective=graph.objective.scaled(1, -graph.objective.const))
         self._landscape = lay_out(self._graph)
         self._workers = Workers(self._landscape, clock, executor)
         self._portfolio = Portfolio(self._landscape, rng, effort, clock.is_limited)

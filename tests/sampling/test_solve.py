@@ -140,7 +140,7 @@ def test_the_transverse_field_is_real_and_fades(chain):
 
 
 def test_time_to_solution():
-    reads = Assignments(np.arange(100)[None], np.repeat([0.0, 1.0], [10, 90]), np.zeros(100))
+    reads = Assignments(np.arange(100)[None], np.repeat([0.0, 1.0], [10, 90]), *np.zeros((2, 100)))
     assert Stage.of(reads, reads.take([0]), 2.0, False).time_to_solution == pytest.approx(0.02 * 43.71, rel=1e-3)
     assert Stage.of(reads, reads.take([0]), 2.0, False, is_whole=True).time_to_solution == 2
     assert Stage.of(reads.take([50]), reads.take([0]), 2.0, False).time_to_solution is None

@@ -178,3 +178,10 @@ def test_small_programs_do_not_load_numba():
             assert ic.load(f"examples/{name}.qnn").solve().best.feasible
         sys.exit("numba" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_objectives_that_tie_in_float64_are_told_apart():
+    model = ic.parse("var t: int(1700000000, 1700000015)\nmaximize t * (3400000014 - t)")
+    result = search(model, start={"t": 1700000000})
+    assert (result.best["t"], result.stats.found_by) == (1700000007, "searched")
+    assert [each.objective for each in result.solutions] == sorted(each.objective for each in result.solutions)[::-1]
