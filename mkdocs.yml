@@ -46,6 +46,8 @@ nav:
   - Benchmarks:
       - benchmarks/proving.md
       - benchmarks/embedding.md
+      - benchmarks/chips.md
+      - benchmarks/solving.md
       - benchmarks/thesis.md
   - Reference:
       - api.md
