@@ -225,3 +225,21 @@ def test_comparisons_after_a_softmax_in_the_file_go_by_the_logits(tmp_path):
     np.testing.assert_array_equal(
         compiled_outputs(model_of(ic.network(path), 40, 0, 1), rows), logits[:, :2] > logits[:, 2:]
     )
+
+
+@pytest.mark.parametrize("bits", [3, 4])
+def test_a_rounded_gru_keeps_its_memory_beside_a_large_embedding(bits, tmp_path):
+    rng = np.random.default_rng(11)
+    shapes = {"e": (5, 16), "w": (1, 12, 16), "r": (1, 12, 4), "b": (1, 24), "v": (4, 5)}
+    constants = {name: rng.normal(size=shape) * (0.4 if name == "w" else 1) for name, shape in shapes.items()}
+    gru = node("GRU", "fed w r b", "h", hidden_size=4, linear_before_reset=1)
+    path = saved(tmp_path, [node("Gather", "e x", "fed"), gru, node("MatMul", "h v")], [6, "n"], constants, tokens=True)
+    net, texts = ic.network(path, weight_bits=bits, levels=5), rng.integers(5, size=(6, 60))
+    expected = runtime(path)(texts)[0]
+    assert np.abs(net(texts).value - expected).mean() < 0.25 * np.abs(expected).mean()
+
+    model = ic.Model()
+    text = model.choice("text", 5, 6)
+    model.maximize(ic.log_softmax(net(text)[:, 0], step=0.25)[range(5), text[1:]].sum())
+    compiled, given = model.compile(), {"text": texts[:, 0]}
+    assert -compiled.bqm.energy(compiled.encode(given)) == model.evaluate(given).objective

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def factored(weights: Array) -> tuple[Array, Array]:
     scales = np.where(largest > 0, largest / np.rint(largest / _common_factors(weights)), 1)
     ratios = weights / scales[:, None]
     whole = np.rint(ratios)
-    fits = ((np.abs(ratios - whole) <= FOLDING_ERROR * np.abs(whole)) & (np.abs(whole) <= _LARGEST_INTEGER)).all(1)
+    fits: Any = ((np.abs(ratios - whole) <= FOLDING_ERROR * np.abs(whole)) & (np.abs(whole) <= _LARGEST_INTEGER)).all(1)
     return np.where(fits, scales, 1), np.where(fits[:, None], whole, tidy(weights))
 
 
