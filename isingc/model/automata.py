@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from automata.fa.nfa import NFA
 from scipy import sparse
+from scipy.sparse.csgraph import breadth_first_order
 
 from isingc.errors import LimitError, ModelError
 from isingc.ir.numbers import Array
@@ -71,7 +72,7 @@ def _build_matrices(pattern: str, characters: list[str], longest: int) -> tuple[
         plain, _ = _Translator(symbols, longest).translate(parsed, parsed.state.flags, True, True)
     except (re.error, OverflowError, RecursionError) as error:
         raise ModelError(f"this pattern is not a regular expression: {error}") from None
-    automaton = NFA.from_regex(plain, input_symbols={*symbols.values(), _NOTHING}).eliminate_lambda()
+    automaton = NFA.from_regex(plain, input_symbols={*symbols.values(), _NOTHING})
     numbers = {state: number for number, state in enumerate(automaton.states)}
 
     def matrix(symbol: str) -> Any:
@@ -79,9 +80,19 @@ def _build_matrices(pattern: str, characters: list[str], longest: int) -> tuple[
         places = tuple(np.array(pairs, int).reshape(-1, 2).T)
         return sparse.csr_array((np.ones(len(pairs), bool), places), (len(numbers), len(numbers)))
 
-    start = np.array([state == automaton.initial_state for state in numbers])
+    moves = {character: matrix(symbol) for character, symbol in symbols.items()}
     finals = np.array([state in automaton.final_states for state in numbers])
-    return start, finals, {character: matrix(symbol) for character, symbol in symbols.items()}
+    # Empty moves are followed here, since the library's own way takes cubic time. Only the states that read a
+    # character or accept are kept, so that equal futures have equal flags.
+    any_move, empty = sum(moves.values(), matrix(_NOTHING)), matrix("").T.tocsr().astype(float)
+    is_kept, first = finals | (any_move.sum(0) > 0), numbers[automaton.initial_state]
+    closure = sparse.lil_array(empty.shape, dtype=bool)
+    for state in (first, *np.flatnonzero(any_move.sum(1))):
+        reached = np.sort(breadth_first_order(empty, state, return_predecessors=False))
+        closure.rows[state], closure.data[state] = reached[is_kept[reached]].tolist(), [True] * is_kept[reached].sum()
+    follow, kept = closure.T.tocsr()[is_kept], np.flatnonzero(is_kept)
+    start = follow[:, [first]].toarray().ravel()
+    return start, finals[kept], {character: follow @ move[:, kept] for character, move in moves.items()}
 
 
 class _Translator:
@@ -116,11 +127,12 @@ class _Translator:
         if kind in ("MAX_REPEAT", "MIN_REPEAT"):
             least, most, items = value
             text, size = self.translate(items, flags, False, False)
-            if most >= max(self._longest, least + 1):  # no text is long enough to tell this from no limit
-                return text * min(least, MAX_PATTERN_LENGTH) + f"{text}*", size * (least + 1)
-            return text * min(least, MAX_PATTERN_LENGTH) + f"{text}?" * min(
-                most - least, MAX_PATTERN_LENGTH
-            ), size * most
+            is_open = most >= max(self._longest, least + 1)  # no text is long enough to tell its limit from none
+            copies = least + 1 if is_open else most
+            if copies * max(size, 1) > MAX_PATTERN_LENGTH:
+                return "", MAX_PATTERN_LENGTH + 1  # which the caller refuses
+            rest = f"{text}*" if is_open else f"{text}{{0,{most - least}}}" * (most > least)
+            return f"({text * least}{rest})", copies * max(size, 1)
         if kind == "AT" and (is_first if "BEGINNING" in str(value) else is_last and "END" in str(value)):
             return "()", 0
         raise ModelError(

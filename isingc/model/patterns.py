@@ -8,7 +8,8 @@ import numpy as np
 
 from isingc.errors import ModelError
 from isingc.ir.numbers import Array
-from isingc.model.builtins import builtin, const, stack, zeros
+from isingc.ir.op import check_shape
+from isingc.model.builtins import builtin, const, ones, stack, zeros
 from isingc.model.expr import Expr
 from isingc.model.guards import guard_index
 
@@ -58,16 +59,31 @@ def _follow(tables: list[Array], tokens: Expr) -> Expr:
     After a step that does, the walk goes on as if an allowed token had come. Each step is then a requirement of its
     own, and a search sees how many tokens are wrong, where one verdict at the end would show it nothing.
     """
-    state, allowed = zeros(tokens.shape[:-1]), []
+    states, allowed = ones((*tokens.shape[:-1], 1)), []
     for step, table in enumerate(tables):
-        token, is_open = tokens[..., step], table >= 0
-        allowed.append(_look_up(is_open, token, state))
-        state = _look_up(np.where(is_open, table, table.max(0)), token, state)
+        token, is_closed = tokens[..., step], table < 0
+        guarded = np.flatnonzero(is_closed.any(0))
+        allowed.append(_take_edges(states, token, guarded, is_closed[:, guarded]).sum(-1) == 0)
+        states = _advance(states, token, np.where(is_closed, table.max(0), table))
     return stack(allowed, -1).all(-1)
 
 
-def _look_up(table: Array, token: Expr, state: Expr) -> Expr:
-    """`table[token, state]`, without an index that makes no difference."""
-    row = 0 if (table == table[:1]).all() else token
-    column = 0 if (table == table[:, :1]).all() else state
-    return const(table)[zeros(token.shape) + row if isinstance(row, int) else row, column]
+def _advance(states: Expr, token: Expr, table: Array) -> Expr:
+    """The next states, as a flag each. All the tokens that lead from one state to another share an edge."""
+    count = int(table.max()) + 1
+    if count == 1:
+        return ones((*token.shape, 1))
+    targets, sources = np.divmod(np.unique(table * table.shape[1] + np.arange(table.shape[1])), table.shape[1])
+    check_shape((len(table), len(sources)))
+    edges = _take_edges(states, token, sources, table[:, sources] == targets)
+    firsts, lengths = np.searchsorted(targets, np.arange(count)), np.bincount(targets)
+    places = np.arange(lengths.max())
+    return (edges[..., firsts[:, None] + places * (places < lengths[:, None])] * (places < lengths[:, None])).sum(-1)
+
+
+def _take_edges(states: Expr, token: Expr, sources: Array, fits: Array) -> Expr:
+    """For each edge, whether the walk is at its source and the token is one that `fits` it."""
+    if not len(sources):
+        return zeros((*token.shape, 1))
+    taken: Expr = states[..., sources] + const(fits)[token] >= 2
+    return taken

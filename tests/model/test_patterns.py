@@ -80,3 +80,13 @@ def test_refusals(pattern, alphabet, message):
 def test_a_token_outside_the_alphabet_is_refused():
     with pytest.raises(ic.ModelError, match=r"must be an integer in 0\.\.1"):
         ic.parse('output y = matches([0, 2], "aa", "ab")').compile()
+
+
+def test_tokens_that_lead_the_same_way_share_a_bit():
+    model = ic.Model()
+    model.require(ic.matches(model.choice("t", 27, 12), "[a-z]+( [a-z]+)*", " abcdefghijklmnopqrstuvwxyz"))
+    assert model.compile(encodings={"t": "one-hot"}).bqm.num_variables < 12 * (27 + 8)
+
+
+def test_a_long_optional_repeat_is_followed():
+    assert ic.matches([[0] * 300 + [1], [0] * 301], "(a?){300}b", "ab").value.tolist() == [1, 0]
