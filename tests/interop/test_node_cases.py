@@ -29,7 +29,8 @@ REFUSED = (
 )
 
 for _name in MODULES.split():
-    importlib.import_module(f"{cases.__name__}.{_name}")
+    with np.errstate(divide="ignore"):  # they make infinities so
+        importlib.import_module(f"{cases.__name__}.{_name}")
 CASES = {case.name: case for case in cases._NodeTestCases if "expanded" not in case.name}
 
 
