@@ -1,6 +1,5 @@
 """The pool of bits: where each came from, and which belong together."""
 
-from bisect import bisect_right
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +36,8 @@ class Bits:
         self.first = np.zeros(64, np.int64)  # for each bit, the first of its group
         self.width = np.zeros(64, np.int64)
         self.is_one_hot = np.zeros(64, bool)
+        self._origin_numbers = np.zeros(64, np.int64)  # for each bit, its place in `origins`
+        self._is_declared = np.zeros(64, bool)
         self.budget = np.zeros(64, np.int64)  # for each lone bit, the budget that counts it; 0 for none
         self.allowances = np.zeros(1, np.int64)  # for each budget, how many of its bits a feasible state can set
 
@@ -46,13 +47,14 @@ class Bits:
         if stop > MAX_BITS:
             raise LimitError(f"a model may have at most {MAX_BITS:,} bits, and this takes it to {stop:,}", origin.loc)
         if stop > len(self.first):
-            for name in ("first", "width", "is_one_hot", "budget"):
+            for name in ("first", "width", "is_one_hot", "_origin_numbers", "_is_declared", "budget"):
                 old = getattr(self, name)
                 setattr(self, name, np.concatenate([old, np.zeros(stop, old.dtype)]))
         bits = np.arange(start, stop).reshape(count, width)
         self.first[start:stop] = np.repeat(bits[:, :1], width) if group else bits.ravel()
         self.width[start:stop] = width if group else 1
         self.is_one_hot[start:stop] = group == "one-hot"
+        self._origin_numbers[start:stop], self._is_declared[start:stop] = len(self.origins), origin.is_declared
         if stop > start:
             self.count = stop
             self.origins.append(origin)
@@ -60,13 +62,13 @@ class Bits:
         return bits
 
     def origin_numbers(self, bits: Array) -> Array:
-        return np.searchsorted(self.starts, bits, side="right") - 1
+        return np.asarray(self._origin_numbers[bits])
 
     def origin(self, bit: int) -> Origin:
-        return self.origins[bisect_right(self.starts, bit) - 1]
+        return self.origins[self._origin_numbers[bit]]
 
     def are_declared(self, bits: Array) -> Array:
-        return np.array([origin.is_declared for origin in self.origins], bool)[self.origin_numbers(bits)]
+        return np.asarray(self._is_declared[bits])
 
     def groups_of(self, bits: Array) -> Array:
         """The distinct groups, each named by its first bit."""

@@ -28,6 +28,8 @@ def find_twins(builder: Builder, forms: Affine, settings: Array) -> Iterator[Twi
     pool, cols = builder.pool, forms.cols
     if not (builder.options.tables and builder.budget.left("fitting")) or forms.coef.peak <= 1:
         return
+    if builder.budget.left("enumeration") < _ENUMERATIONS_PER_KIND:
+        return
     firsts = pool.first[cols]
     opens_group = np.diff(firsts, prepend=-1) != 0
     opens_group[forms.indptr[:-1][forms.lengths > 0]] = True

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,8 @@ def _quadratic(width: int, inputs: int, free: tuple[int, ...], costly: tuple[int
     """Whole coefficients of a sparse quadratic: 0 on the `free` states, at least 1 on the `costly`, never negative."""
     monomials, (first, second) = _monomials(width), np.triu_indices(width)
     # A costly state whose monomials are a combination of the free states' would cost 0 too.
-    _, sizes, directions = np.linalg.svd(monomials[list(free)].astype(float))
+    spanning = monomials[list(free)].astype(float)
+    _, sizes, directions = np.linalg.svd(spanning, full_matrices=len(spanning) < spanning.shape[1])
     leeway = monomials[list(costly)] @ directions[np.count_nonzero(sizes > 1e-9) :].T
     if costly and (np.abs(leeway).sum(axis=1) < 1e-7).any():
         return None
@@ -68,9 +70,10 @@ def _quadratic(width: int, inputs: int, free: tuple[int, ...], costly: tuple[int
 def offer_synthesised(batch: Staircase | Constraint, site: Site) -> Offers:
     """Tries to beat the squared-sum gadget: first with no ancilla, then with one. Like rows share one search."""
     budget = site.circuit.context.budget
-    is_narrow = batch.inputs.lengths + _outputs(batch).shape[1] <= _MOST_BITS
+    widths = batch.inputs.lengths + _outputs(batch).shape[1]
+    is_narrow = (widths <= _MOST_BITS) & (_search_work(np.minimum(widths, _MOST_BITS)) <= budget.left("synthesis"))
     narrow = np.flatnonzero(is_narrow & ((_slack_bits(batch) > 0) | isinstance(batch, Staircase)))
-    if not len(narrow) or budget.left("synthesis") < _WORK_PER_SEARCH:
+    if not len(narrow):
         return
     kinds = _tell_kinds(batch.take(narrow), site)
     counts, firsts = np.bincount(kinds), np.unique(kinds, return_index=True)[1]
@@ -79,6 +82,10 @@ def offer_synthesised(batch: Staircase | Constraint, site: Site) -> Offers:
         if gadget := _synthesise(batch.take(items), site):
             site.circuit.context.log.note("synthesised gadgets", len(items), batch.loc)
             yield items, gadget
+
+
+def _search_work(width: Any) -> Any:
+    return _WORK_PER_SEARCH + 2**width * width // 2
 
 
 def _outputs(batch: Staircase | Constraint) -> Array:
@@ -107,14 +114,14 @@ def _synthesise(batch: Staircase | Constraint, site: Site) -> Gadget | None:
     single, budget = batch.take(np.array([0])), site.circuit.context.budget
     inputs = single.inputs.cols
     count = len(inputs) + _outputs(batch).shape[1]
-    if budget.left("synthesis") < _WORK_PER_SEARCH:
+    if budget.left("synthesis") < _search_work(count):
         return None
     is_shared = len(batch) > 1 and not site.circuit.pool.are_declared(batch.inputs.cols).all()
     free, costly, values = _list_relation(single, None if is_shared else site.circuit.reach.states(inputs), site)
     guesses = _ancilla_guesses(single, free, values, count) if _slack_bits(single)[0] and count < _MOST_BITS else []
     for guess in [None, *islice(guesses, _MOST_GUESSES)]:
         width, top = count + (guess is not None), 2**count
-        if not budget.spend("synthesis", _WORK_PER_SEARCH + 2**width * width // 2):
+        if not budget.spend("synthesis", _search_work(width)):
             break
         states = (free, costly) if guess is None else (free + top * guess, np.concatenate([costly, costly + top]))
         coefficients = _quadratic(width, len(inputs), *(tuple(part.tolist()) for part in states))
