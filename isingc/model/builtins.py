@@ -8,6 +8,7 @@ import numpy as np
 
 from isingc.errors import ModelError
 from isingc.ir import ops
+from isingc.ir.keys import is_labelled, split_keys
 from isingc.ir.numbers import Array
 from isingc.ir.op import Op, Shape, bounds, check_shape, constant
 from isingc.model import arithmetic, arranging, keyed, ordering
@@ -102,9 +103,9 @@ def no_overlap(starts: Any, durations: Any, resources: Any = 0) -> Expr:
     Args:
         starts: When each task starts.
         durations: How long each takes.
-        resources: The number of each task's machine, room or person. By default, all tasks share one.
+        resources: The number or name of each task's machine, room or person. By default, all tasks share one.
     """
-    parts = keyed.aligned([starts, durations, resources])[0]
+    parts = keyed.aligned([starts, durations, _number_names(resources)])[0]
     shape = arithmetic.common_shape(*(part.shape for part in parts))
     start, duration, resource = (Expr(arranging.broadcast(part, shape)).flatten() for part in parts)
     shortest, longest = (bounds(duration.op).data[:, end] for end in (0, -1))
@@ -125,6 +126,18 @@ def no_overlap(starts: Any, durations: Any, resources: Any = 0) -> Expr:
     if not resource.is_constant:
         ways_apart.append(resource[first] != resource[second])
     return all(any(stack(ways_apart, axis=-1), axis=-1))
+
+
+def _number_names(value: Any) -> Any:
+    """Data that holds strings, with a number for each distinct element. Anything else is left as it is."""
+    axes, data = split_keys(value) if is_labelled(value) else ((), value)
+    names = np.array(data, object) if isinstance(data, str | list | tuple | np.ndarray) else np.array([])
+    if {str, np.str_}.isdisjoint(map(type, names.flat)):
+        return value
+    if not set(map(type, names.flat)) <= {str, np.str_}:
+        raise ModelError("some resources have names, so each task needs one")
+    numbers = np.unique(names, return_inverse=True)[1].reshape(names.shape)
+    return keyed.with_keys(arithmetic.const(numbers), axes + (None,) * (names.ndim - len(axes)))
 
 
 def _pairs_within(groups: list[Array]) -> Array:

@@ -346,6 +346,12 @@ class Expr:
             elements[key] = plain[key] if key else plain
         return elements
 
+    @located
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        from isingc.model.numpy_functions import call_numpy  # which builds on this module
+
+        return call_numpy(function, arguments, keywords)
+
     def __iter__(self) -> Iterator["Expr"]:
         if self.ndim == 1 and not self.op.is_curved:
             return map(element_of, repeat(self.op), range(len(self)))
@@ -399,6 +405,10 @@ class Expr:
     def flatten(self) -> "Expr":
         """The elements along one axis, without keys."""
         return self.reshape(self.size)
+
+    def dot(self, other: Any) -> "Expr":
+        """The same as `self @ other`."""
+        return self @ other
 
     def _along(self, axis: Any) -> Op:
         return arranging.axis_last(self.op, as_axis(axis))

@@ -152,3 +152,28 @@ def test_a_large_sparse_matrix_is_never_made_dense():
     model.minimize(x @ matrix @ x + (matrix @ x).sum())
     assert model.evaluate({"x": point}).objective == point @ matrix @ point + (matrix @ point).sum()
     assert model.compile().bqm.num_interactions <= n
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "max", "min", "any", "all", "argmax", "argmin", "cumsum"])
+@pytest.mark.parametrize("keywords", [{}, {"axis": 1}])
+def test_numpys_reductions_take_expressions(name, keywords):
+    model, values, function = ic.Model(), np.array([[0, 1, 1], [1, 1, 1]]), getattr(np, name)
+    found = value_of(model, function(model.bit("x", (2, 3)), **keywords), {"x": values})
+    np.testing.assert_allclose(found, function(values, **keywords))
+
+
+def test_numpys_other_functions_take_expressions():
+    model, values = ic.Model(), {"take": {"rope": 1, "tent": 0, "stove": 1}}
+    take = model.bit("take", ["rope", "tent", "stove"])
+    results = [np.dot(ITEMS.value, take), take.dot(ITEMS.value), np.where(take, ITEMS.value, -1).sum()]
+    assert value_of(model, [*results, np.concatenate([take, take]).sum()], values).tolist() == [9, 9, 8, 4]
+    with pytest.raises(ic.ModelError, match="keepdims"):
+        np.sum(take, keepdims=True)
+
+
+def test_resources_may_have_names():
+    model = ic.Model()
+    start = model.int("start", 0, 9, ITEMS.index)
+    model.require(ic.no_overlap(start, ITEMS.value, pd.Series({"rope": "van", "tent": "van", "stove": "car"})))
+    assert model.evaluate({"start": {"tent": 0, "stove": 0, "rope": 6}}).feasible
+    assert not model.evaluate({"start": {"tent": 0, "stove": 9, "rope": 5}}).feasible
