@@ -4,6 +4,7 @@ import itertools
 from fractions import Fraction
 
 import numpy as np
+import onnx
 import pytest
 from interop.onnx_models import compiled_outputs, model_of, node, quantised, runtime, saved
 
@@ -171,3 +172,13 @@ def test_brevitas_networks_with_float_biases_compile(form, tmp_path):
 def test_dynamic_quantisation_is_refused_with_the_way_out(tmp_path):
     with pytest.raises(ic.InputError, match="quantize_static"):
         ic.network(saved(tmp_path, [node("DynamicQuantizeLinear", "x", "y s z")], [2]))
+
+
+def test_four_bit_tensors_load_from_a_file_whose_version_predates_them(tmp_path):
+    nodes = [node("DequantizeLinear", "q scale", "v"), node("MatMul", "x v")]
+    path = saved(tmp_path, nodes, [1, 2], {"scale": 0.5})
+    file = onnx.load(path)
+    file.graph.initializer.append(onnx.helper.make_tensor("q", onnx.TensorProto.INT4, [2, 1], [-8, 7]))
+    file.ir_version, file.opset_import[0].version = 8, 21
+    onnx.save(file, path)
+    assert compiled_outputs(model_of(ic.network(path), 2), [[1, 2]]).ravel().tolist() == [3]

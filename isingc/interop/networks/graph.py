@@ -24,6 +24,7 @@ from isingc.model.expr import Expr
 
 _STANDARD = ("", "ai.onnx")
 _OLDEST_OPSET = 7  # the first with NumPy's broadcasting
+_FOUR_BIT_IR_VERSION = 10
 _MALFORMED = (ValueError, LookupError, TypeError, ArithmeticError)
 _OVERFLOWING = ("Add", "Sum", "Sub", "Mul", "Neg", "Abs", "Pow", "MatMul", "ReduceSum")
 _ADVICE = {"DynamicQuantizeLinear": "its scales depend on the input; quantise with onnxruntime's `quantize_static`"}
@@ -99,6 +100,8 @@ def graph_of(model: onnx.ModelProto, name: str) -> Graph:
         # Brevitas's older files do not declare the domain of their own operators.
         for domain in {node.domain for node in model.graph.node} - imported - {*_STANDARD}:
             model.opset_import.add(domain=domain, version=1)
+        # onnxruntime's quantiser adds 4-bit tensors without raising the file's version to one that has them.
+        model.ir_version = max(model.ir_version, _FOUR_BIT_IR_VERSION)
         _check_operators(model, name)
         onnx.checker.check_model(model)
         model = onnx.inliner.inline_local_functions(model) if model.functions else model
