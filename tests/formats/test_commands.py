@@ -96,3 +96,23 @@ def test_a_model_of_narrow_integers_keeps_its_scale(run, tmp_path):
     assert (best.objective, best.energy, best.broken) == (-2.25, -2.25 * loaded.scale, [])
     assert loaded.scale > 1
     assert run("verify m.isingc")["ok"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_bqm_keeps_labels_that_read_alike(version, dtype, tmp_path):
+    couplers = {(5, "5"): 2, ("", ("a", 1)): -3, (5, ""): 0.5}
+    bqm = dimod.BQM({5: 0.5, "5": -1, "": 0.25, "lone": 1}, couplers, 1.5, "SPIN", dtype=dtype)
+    (tmp_path / "m.bqm").write_bytes(bqm.to_file(version=version).read())
+    best, ground = ic.load(tmp_path / "m.bqm").prove().best, dimod.ExactSolver().sample(bqm).first
+    assert (best.values, best.objective) == (ground.sample, ground.energy)
+
+
+def test_damage_to_any_coupler_of_a_bqm_is_found(tmp_path):
+    content = dimod.generators.ran_r(3, 3, seed=0).to_file().read()
+    for place in range(len(content) - 6 * 12, len(content)):  # each end of a coupler has an index and a bias
+        damaged = bytearray(content)
+        damaged[place] ^= 0x80
+        (tmp_path / "m.bqm").write_bytes(damaged)
+        with pytest.raises(ic.InputError, match="damaged"):
+            ic.load(tmp_path / "m.bqm")

@@ -89,7 +89,6 @@ def test_a_solution_has_the_cqms_own_labels(tmp_path):
     ("objective", "message"),
     [
         (dimod.Integer("n"), "`n` has no upper bound"),
-        (dimod.Binary(1) + dimod.Binary("1"), "the name `1` is already taken"),
         (dimod.Binary("x") * float("nan"), "NaN or infinity"),
     ],
 )

@@ -85,7 +85,20 @@ def test_a_cqms_labels_survive_a_round_trip():
 
 def test_what_a_cqm_cannot_state_is_refused_at_its_line():
     with pytest.raises(ic.ModelError, match=r":2:\d+: a CQM cannot state `softmax`"):
-        ic.parse("var n: int(0, 2)[2]\nminimize softmax(n)[0]").to_cqm()
+        ic.parse("var n: int(0, 2)[20]\nminimize softmax(n)[0]").to_cqm()
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "minimize softmax([n, b[0]])[0] + b[1]",
+        "minimize quantize(log_softmax([n, b[0]]), 0.25)[1] * b[1]",
+        "minimize tanh((9001 * n + 17 * b[0]) / 10000)",
+        "require log(n + 1) + log(b[1] + 2) > log(4)",
+    ],
+)
+def test_what_has_no_form_is_listed_case_by_case(statements):
+    assert_same_solutions(ic.parse(f"var n: int(0, 2)\nvar b: bit[2]\n{statements}"))
 
 
 def test_the_cqm_can_be_imported_again():

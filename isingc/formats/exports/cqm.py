@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from isingc.circuit.affine import Affine, alike, item_rows, offsets, runs
-from isingc.errors import ModelError, PrecisionError
+from isingc.errors import LimitError, ModelError, PrecisionError
+from isingc.flat import flatten
 from isingc.formats.exports.integer_program import IntegerProgram, Whole, scale_up
 from isingc.ir import ops
+from isingc.ir.demands import is_boolean
+from isingc.ir.interpreter import run_ops
 from isingc.ir.numbers import FLOAT64_EXACT, Array, Numbers
 from isingc.ir.op import (
     Op,
     blamed_on,
-    bounds,
     constant,
     flat_bounds,
     loose_constant,
@@ -24,6 +26,7 @@ from isingc.ir.op import (
     unknown_operands,
 )
 from isingc.ir.program import Program, element_names
+from isingc.limits import MAX_LEVELS
 
 
 def build_cqm(program: Program) -> Any:
@@ -39,11 +42,6 @@ def build_cqm(program: Program) -> Any:
     return translator.target.cqm
 
 
-def _is_boolean(op: Op) -> bool:
-    limits = bounds(op)
-    return limits.is_exact and limits.den == 1 and bool(((limits.data >= 0) & (limits.data <= 1)).all())
-
-
 class _Translator:
     """Each op becomes one polynomial for each of its elements, when something first needs it."""
 
@@ -51,6 +49,7 @@ class _Translator:
         underscores = max((len(name) - len(name.lstrip("_")) for name in program.spans), default=0)
         self.program, self.target = program, IntegerProgram("_" * (underscores + 1))
         self._forms: dict[Op, Affine] = {}
+        self._cases: dict[tuple[int, ...], Affine] = {}
         for variable in program.variables:
             with blamed_on(variable.loc):
                 self._forms[variable] = self._declare(variable)
@@ -85,13 +84,15 @@ class _Translator:
                 starts, picked = offsets(np.array([each.size for each in op.operands])), op.index.ravel()[elements]
                 groups = alike(np.searchsorted(starts, picked, side="right") - 1)
                 waiting += reversed([(op.operands[k], picked[own] - starts[k], names[own]) for k, own in groups])
-            elif x and isinstance(op, ops.Extreme) and _is_boolean(x):
+            elif x and isinstance(op, ops.Extreme) and is_boolean(x):
                 rows, width = item_rows(elements, x.shape[-1]), x.shape[-1]
                 if op.largest:
                     self.target.constrain(self.translate(x)[rows].summed_by(width, len(elements)) - 1, ">=", [*names])
                 else:
                     waiting.append((x, rows, np.repeat(names, width)))
-            elif x and isinstance(op, ops.Compare) and op.relation != "!=":
+            elif (
+                x and isinstance(op, ops.Compare) and op.relation != "!=" and not (op.relation == ">" and x.is_inexact)
+            ):
                 self._require_relation(x, op.relation, elements, [*names])
             else:
                 self.target.constrain(self.translate(op)[elements] - 1, "==", [*names])
@@ -109,8 +110,35 @@ class _Translator:
         for op in schedule([root], lambda each: () if each in self._forms else unknown_operands(each)):
             if op not in self._forms:
                 with blamed_on(op.loc):
-                    self._forms[op] = self._translate(op) if op.size else Affine.constants(np.zeros(0, np.int64))
+                    try:
+                        self._forms[op] = self._translate(op) if op.size else Affine.constants(np.zeros(0, np.int64))
+                    except (ModelError, LimitError, PrecisionError):
+                        if (forms := self._list_cases(op)) is None:
+                            raise
+                        self._forms[op] = forms
         return self._forms[root]
+
+    def _list_cases(self, op: Op) -> Affine | None:
+        """For an op with no form of its own: its value under each assignment of the entries that it reads.
+
+        None if there are too many. Ops that read the same entries share a bit for each assignment.
+        """
+        program, (first, counts) = self.program, self.program.level_ranges
+        graph = flatten(Program(program.variables), [op])
+        entries = np.flatnonzero(graph.needed_by(graph.watched[0][0])[: graph.entries] & (counts > 1))
+        if op.is_constant or (count := math.prod(counts[entries].tolist())) > MAX_LEVELS:
+            return None
+        levels = np.repeat(first[:, None], count, axis=1)
+        levels[entries] += np.indices(counts[entries].tolist()).reshape(len(entries), count)
+        values: dict[Op, Numbers] = {
+            each: each.at(levels[program.spans[each.name]].reshape(*each.shape, count)) for each in program.variables
+        }
+        if (key := tuple(entries.tolist())) not in self._cases:
+            keys = Numbers.concatenate([each.reshape(-1, count) for each in values.values()])[entries]
+            elements = Affine.concatenate([self._forms[each] for each in program.variables])[entries]
+            self._cases[key] = self._add_cases(keys.moved(np.transpose), elements)
+        run_ops(schedule([op]), values, program.exact)
+        return _pick(self._cases[key], values[op].reshape(op.size, count).moved(np.transpose), op.size)
 
     def _translate(self, op: Op) -> Affine:
         if op.is_constant:
@@ -199,7 +227,7 @@ class _Translator:
 
     def _find_extreme(self, op: ops.Extreme | ops.ArgMax) -> Affine:
         x, width = op.operands[0], op.operands[0].shape[-1]
-        if isinstance(op, ops.Extreme) and _is_boolean(x):
+        if isinstance(op, ops.Extreme) and is_boolean(x):
             total = Whole(self._forms[x].summed_by(width, op.size), np.zeros(op.size, int), np.full(op.size, width))
             return self.target.reaches(total, np.full(op.size, 1 if op.largest else width))
         (forms, lo, hi), den = self._as_whole(x)
@@ -228,18 +256,25 @@ class _Translator:
         return bits if self.target.is_linear(bits) else self.target.name_values(Whole(bits, zeros, zeros + 1))
 
     def _tabulate(self, op: ops.Table) -> Affine:
-        """A bit for each row of the table. Just one is set, and its key is the arguments."""
         results, *arguments = (self._forms[each] for each in op.operands)
-        (count, width), bits = op.keys.shape, self.target.add_bits("case", op.keys.shape[0])
+        return _pick(self._add_cases(op.keys, Affine.concatenate(arguments)), results.const, op.size)
 
-        def pick(values: Numbers, size: int) -> Affine:
-            rows, columns = np.divmod(np.arange(count * size), size)
-            return (bits[rows] * values.reshape(-1)).summed(columns, size)
+    def _add_cases(self, keys: Numbers, arguments: Affine) -> Affine:
+        """A bit for each row of keys. Just one is set, and its key is the arguments."""
+        bits = self.target.add_bits("case", keys.shape[0])
+        self.target.constrain(bits.summed_by(len(bits), 1) - 1, "==")
+        self.target.constrain(_pick(bits, keys, len(arguments)) - arguments, "==")
+        return bits
 
-        self.target.constrain(bits.summed_by(count, 1) - 1, "==")
-        self.target.constrain(pick(op.keys, width) - Affine.concatenate(arguments), "==")
-        return pick(results.const, op.size)
+
+def _pick(cases: Affine, values: Numbers, size: int) -> Affine:
+    """The row of `size` values whose bit is set."""
+    rows, columns = np.divmod(np.arange(len(cases) * size), size)
+    return (cases[rows] * values.reshape(-1)).summed(columns, size)
 
 
 def _no_form(what: str) -> ModelError:
-    return ModelError(f"a CQM cannot state {what}", hint="round it with `quantize` first, or use `compile` for a BQM")
+    return ModelError(
+        f"a CQM cannot state {what}, and this depends on too many assignments to list",
+        hint="give the function a `step`, or use `compile` for a BQM",
+    )

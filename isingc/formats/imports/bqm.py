@@ -1,8 +1,10 @@
 """Binary quadratic models, as dimod and qbsolv write them. The objective is the energy."""
 
+import io
 import json
 import re
 from collections.abc import Hashable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,10 @@ import numpy as np
 from isingc.errors import InputError, Location, ParseError
 from isingc.files import PathLike, decoding, read_json, read_text
 from isingc.formats.imports.problem import NO_COLUMN, OBJECTIVE, Columns, Problem, Rows, Terms
-from isingc.formats.vectors import Vectors, vectors
+from isingc.formats.vectors import Vectors
+from isingc.ir.numbers import Array
 
+_IS_SPIN = {"SPIN": True, "BINARY": False}
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _ENTRY = re.compile(rf"\s*[0-9]{{1,15}}\s+[0-9]{{1,15}}\s+{_NUMBER}\s*")
 _PROGRAM_LINE = re.compile(r"p\s+qubo\s+\S+\s+[0-9]+\s+([0-9]{1,15})\s+([0-9]{1,15})")
@@ -20,11 +24,43 @@ _LABEL = re.compile(r'c\s+label\s+([0-9]{1,15})\s+(".*")')
 
 
 def read_bqm(path: PathLike) -> Problem:
-    import dimod
+    """The layout that `dimod.BQM.to_file` documents. dimod's own reader trusts the indices, and may crash on them."""
+    from dimod.serialization.fileview import VariablesSection, read_header
+    from dimod.variables import iter_deserialize_variables
 
-    with decoding(path), open(path, "rb") as file:
-        bqm = dimod.BinaryQuadraticModel.from_file(file)
-        return _build_problem(path, list(bqm.variables), vectors(bqm, bqm.variables), bqm.vartype is dimod.SPIN)
+    with decoding(path):
+        file = io.BytesIO(Path(path).read_bytes())
+        header, version = (read := read_header(file, b"DIMODBQM")).data, read.version
+        if version >= (3, 0):
+            raise InputError(f"{path} is in version {version[0]} of dimod's format, and isingc reads 1 and 2")
+
+        def take(count: int, **kinds: str) -> Array:
+            record = np.dtype([(field, header[kind]) for field, kind in kinds.items()])
+            return np.frombuffer(file.read(count * record.itemsize), record).reshape(count)
+
+        count, couplers = header["shape"]
+        offset, nodes = take(1, bias="dtype"), take(count, start="ntype", bias="dtype")
+        ends = take(2 * couplers, neighbour="itype", bias="dtype")
+        degrees = np.diff(nodes["start"].astype(np.int64), append=len(ends))
+        if degrees.sum() != len(ends) or (degrees < 0).any():
+            raise ValueError("its lists of neighbours overlap")
+        owners, neighbours = np.repeat(np.arange(count), degrees), ends["neighbour"].astype(np.int64)
+        forth = _select_couplers(owners, neighbours, ends["bias"])
+        if len(forth[0]) != couplers or not all(
+            map(np.array_equal, forth, _select_couplers(neighbours, owners, ends["bias"]))
+        ):
+            raise ValueError("the two ends of a coupler disagree")
+        labels = header["variables"] or range(count)
+        labels = VariablesSection.load(file) if labels is True else iter_deserialize_variables(labels)
+        parts = Vectors(nodes["bias"], *forth, float(offset["bias"][0]))
+        return _build_problem(path, list(labels), parts, _IS_SPIN[header["vartype"]])
+
+
+def _select_couplers(heads: Array, tails: Array, biases: Array) -> tuple[Array, Array, Array]:
+    """Those whose head comes before their tail, in order. NaN would differ from itself, so it becomes infinity."""
+    kept = np.flatnonzero(heads < tails)
+    kept = kept[np.lexsort((tails[kept], heads[kept]))]
+    return heads[kept], tails[kept], np.where(np.isnan(biases[kept]), np.inf, biases[kept])
 
 
 def read_bqm_json(path: PathLike) -> Problem:
@@ -39,7 +75,7 @@ def read_bqm_json(path: PathLike) -> Problem:
         heads, tails = (np.array(document[f"quadratic_{end}"], np.int64) for end in ("head", "tail"))
         labels = list(iter_deserialize_variables(document["variable_labels"]))
         parts = Vectors(linear, heads, tails, quadratic, float(document["offset"]))
-        return _build_problem(path, labels, parts, {"SPIN": True, "BINARY": False}[document["variable_type"]])
+        return _build_problem(path, labels, parts, _IS_SPIN[document["variable_type"]])
 
 
 def read_qubo(path: PathLike) -> Problem:

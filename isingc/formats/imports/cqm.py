@@ -1,5 +1,6 @@
 """dimod's constrained quadratic models."""
 
+import zipfile
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ def read_cqm_file(path: PathLike) -> Problem:
     import dimod
 
     with decoding(path), open(path, "rb") as file:
+        if member := zipfile.ZipFile(file).testzip():  # dimod would use a long member before its checksum is known
+            raise ValueError(f"{member} fails its checksum")
+        file.seek(0)
         problem = read_cqm(dimod.ConstrainedQuadraticModel.from_file(file), Location(str(path), 1))
     problem.is_text = False
     return problem

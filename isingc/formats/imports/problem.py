@@ -36,8 +36,15 @@ class Columns:
 
     @staticmethod
     def labelled(labels: Sequence[Hashable], line: int) -> "Columns":
-        columns = Columns(list(map(str, labels)), line)
-        columns.labels = {str(label): label for label in labels if not isinstance(label, str)}
+        """A name is the label's text. A string that is empty, or reads like another label, keeps its quotes."""
+        others = {str(label) for label in labels if not isinstance(label, str)} | {""}
+        names = [repr(label) if isinstance(label, str) and label in others else str(label) for label in labels]
+        columns = Columns(names, line)
+        columns.labels = {
+            name: label
+            for name, label in zip(names, labels, strict=True)
+            if not isinstance(label, str) or name != label
+        }
         return columns
 
 
