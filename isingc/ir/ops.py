@@ -3,7 +3,7 @@
 import operator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -81,7 +81,15 @@ class Variable(Op):
     def bound(self, *operands: Numbers) -> Numbers:
         if self.domain is not None:
             return self.at(self.domain)
-        return self.at(np.array([0, self.count - 1])).moved(lambda data: np.broadcast_to(data, (*self.shape, 2)))
+        return _bound_grid(self.lo.as_integer_ratio(), self.step.as_integer_ratio(), self.count, self.shape)
+
+
+@lru_cache(maxsize=256)  # an imported model has thousands of like variables; ratios hash faster than fractions
+def _bound_grid(lo: tuple[int, int], step: tuple[int, int], count: int, shape: Shape) -> Numbers:
+    limits = Numbers(np.array([0, count - 1]), 1, count)
+    if (lo, step) != ((0, 1), (1, 1)):
+        limits = limits * Numbers.of(Fraction(*step)) + Numbers.of(Fraction(*lo))
+    return limits.moved(lambda data: np.broadcast_to(data, (*shape, 2)))
 
 
 @dataclass(eq=False, repr=False)
