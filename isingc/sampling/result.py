@@ -14,6 +14,8 @@ from isingc.ir.solution import Solution
 from isingc.notebook import html_table
 from isingc.sampling.stats import Stats
 
+_MOST_NAMES_ACROSS = 12  # about what a terminal's line holds
+
 
 @dataclass(frozen=True, eq=False)
 class JudgedSolution(Solution):
@@ -56,7 +58,10 @@ class Result:
         return {"best": self.best.to_dict(), "solutions": solutions, "stats": self.stats.to_dict()}
 
     def table(self, top: int = 5) -> str:
-        """The best solutions. Infeasible ones are listed only if there is no other kind."""
+        """The best solutions. Infeasible ones are listed only if there is no other kind.
+
+        Each has a row or, if the model has many names, a column. Names that are 0 in every column are then left out.
+        """
         headers, rows = self._cells(top)
         return "\n".join(filter(None, [tabulate(rows, headers, disable_numparse=True), self.best.note]))
 
@@ -68,12 +73,18 @@ class Result:
             columns.append(("own", [_written(each.own_objective) for each in judged]))
         if any(each.own_feasible != each.feasible for each in judged):
             columns.append(("own feasible", ["yes" if each.own_feasible else "no" for each in judged]))
-        columns += [(str(name), [_written(each[name]) for each in shown]) for name in self.best.values]
+        place = len(columns)
         for fault in "violated", "missed", "broken":
             if any(getattr(each, fault) for each in shown):
                 columns.append((fault, [_listed(getattr(each, fault)) for each in shown]))
-        if not self.best.feasible:
-            columns.insert(0, ("feasible", ["no"] * len(shown)))
+        verdict = [] if self.best.feasible else [("feasible", ["no"] * len(shown))]
+        values = [(str(name), [_written(each[name]) for each in shown]) for name in self.best.values]
+        if len(values) > _MOST_NAMES_ACROSS:
+            kept = [(name, cells) for name, cells in values if set(cells) != {"0"}]
+            rest = [(f"the other {len(values) - len(kept):,}", ["0"] * len(shown))] * (len(kept) < len(values))
+            rows = [(name, *cells) for name, cells in verdict + columns + kept + rest]
+            return ["solution", *map(str, range(1, len(shown) + 1))], rows
+        columns = verdict + columns[:place] + values + columns[place:]
         return [header for header, _ in columns], list(zip(*(cells for _, cells in columns), strict=True))
 
     def plot(self, path: PathLike) -> None:

@@ -116,3 +116,15 @@ def test_damage_to_any_coupler_of_a_bqm_is_found(tmp_path):
         (tmp_path / "m.bqm").write_bytes(damaged)
         with pytest.raises(ic.InputError, match="damaged"):
             ic.load(tmp_path / "m.bqm")
+
+
+def test_many_variables_are_listed_down_the_page(tmp_path):
+    (tmp_path / "m.qubo").write_text("".join(f"{k} {k} {-2 if k in (7, 30) else 1}\n" for k in range(40)))
+    header, _, *rows = ic.load(tmp_path / "m.qubo").solve(reads=5).table(1).splitlines()
+    assert header.split() == ["solution", "1"]
+    assert [row.rsplit(None, 1) for row in rows] == [
+        ["objective", "-4"],
+        ["7", "1"],
+        ["30", "1"],
+        ["the other 38", "0"],
+    ]
