@@ -17,6 +17,7 @@ from isingc.formats.data.totals import find_named_total, find_summed_total
 from isingc.ir.numbers import Array
 
 _MISSING = {"na", "n/a", "nan", "null", "none", "inf", "infinity"}
+_YEAR = re.compile("(19|20)[0-9]{2}")
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "sep": (",", ";", "\t", " ", "|"),
     "decimal": (".", ","),
@@ -136,6 +137,8 @@ class _Table:
             return True  # pandas leaves the corner above its index empty
         if _count_up(rows[0].cells):
             problem = "this row is ambiguous: it may be data, or the column numbers that pandas writes as a header"
+        elif _are_years(rows[0].cells) and not all(map(_YEAR.fullmatch, rows[1].cells)):
+            problem = "this row is ambiguous: it may be data, or years that name the columns"
         elif any(map(_is_word, rows[0].cells)):
             problem = "this row is ambiguous: it holds both words and numbers, so it may be a header or an item"
         else:
@@ -164,6 +167,8 @@ class _Table:
         sheet, top = self._sheet, self.header or self.items[0]
         blanks = [row for row in sheet.rows if not any(row.cells)]
         missing = [row for row in blanks if sheet.lines[row.line - 1].strip() == '""']  # pandas, for one column
+        after = [row for row in blanks if row.line == self.items[-1].line + 1]
+        missing += [row for row in after if len(row.cells) >= self._width > 1]  # pandas, for a last row of several
         inner = {row.line: row for row in blanks if top.line < row.line < self.items[-1].line}
         if inner:
             ends = pairwise(row.line for row in sheet.rows if row.line >= top.line and any(row.cells))
@@ -172,7 +177,7 @@ class _Table:
             for gap in () if is_double_spaced else filter(None, gaps):
                 missing += gap[:1] if all(len(row.cells) >= self._width for row in gap) else []
         if missing:
-            problem = "this row is empty: if a value is missing here, the later ones would shift up"
+            problem = "this row is empty: if values are missing here, the table would lose a row"
             raise sheet.error(min(missing), problem, "fill it in or, if it is only spacing, give `load` `gaps=True`")
 
     def _check_separator(self) -> None:
@@ -243,6 +248,12 @@ def _without_margins(rows: list[Row]) -> list[Row]:
 
 def _count_up(cells: list[str]) -> bool:
     return bool(cells) and all(cell == str(k) for k, cell in enumerate(cells))
+
+
+def _are_years(cells: list[str]) -> bool:
+    """Evenly spaced ones. Of just two, only neighbours are telling."""
+    steps = {int(b) - int(a) for a, b in pairwise(cells)} if all(map(_YEAR.fullmatch, cells)) else set()
+    return len(steps) == 1 and 0 < abs(steps.pop()) <= (10 if len(cells) > 2 else 1)
 
 
 def _folded(name: str) -> str:
