@@ -44,10 +44,12 @@ class Artifact:
 
     @cached_property
     def labels(self) -> list[str]:
+        """The BQM's variables, in the order that exports and bare rows of samples follow."""
         return list(self.bqm.variables)
 
     @property
     def internals(self) -> WeightedModel:
+        """The weighted gadgets behind the BQM. A model that was loaded from a file has none."""
         if self.lowering is None:
             raise InputError("a saved model can only be sampled and decoded", hint="compile its program again")
         return self.lowering
@@ -64,6 +66,7 @@ class Artifact:
 
     @property
     def scales(self) -> Scales:
+        """The sizes of the model's energies, from which annealing schedules are set."""
         if self.lowering is not None:
             return self.lowering.scales
         linear, (_, _, couplers), _ = self.bqm.to_numpy_vectors()
@@ -72,6 +75,7 @@ class Artifact:
         return Scales(float(sizes.min()), float(sizes.min()), float(sizes.max()))
 
     def encode_levels(self, levels: Array) -> Array:
+        """`encode` for a batch: from a column of levels for each assignment, to a column of bits."""
         unweighted = self.internals.unweighted
         return np.asarray(unweighted.state(unweighted.circuit.program.from_source(levels))[unweighted.bits])
 
@@ -123,6 +127,7 @@ class Artifact:
         return decoded[0] if isinstance(samples, Mapping) else decoded
 
     def decode_bits(self, bits: Array) -> list[Solution]:
+        """`decode` for a batch, which has a row for each label and a column for each sample."""
         step = max(64, _CELLS_PER_PASS // max(len(bits), 1))
         if bits.shape[1] > step:
             return [each for at in range(0, bits.shape[1], step) for each in self.decode_bits(bits[:, at : at + step])]
@@ -131,6 +136,7 @@ class Artifact:
         return solutions(self.program, self.readout.levels(bits), self.readout.outputs(bits), energies, broken)
 
     def energies(self, bits: Array) -> Array:
+        """The energy of each column of bits."""
         from scipy.sparse import csr_array
 
         if bits.shape[1] < 16 or not len(bits):
@@ -155,4 +161,5 @@ class Artifact:
         return np.concatenate(parts, axis=1)
 
     def gadget_name(self, item: int) -> str:
+        """The name that a solution's `broken` gives to this row of `broken(bits)`."""
         return self.internals.unweighted.item_name(item)

@@ -31,8 +31,16 @@ if TYPE_CHECKING:
 
 
 class Compiled(Artifact, Solvable):
+    """A binary quadratic model, with the way back from its samples to the program's values.
+
+    Attributes:
+        bqm: A BINARY `dimod.BinaryQuadraticModel`.
+        goal: What it was compiled for: `qubits` or `sampling`.
+    """
+
     @cached_property
     def report(self) -> "Report":
+        """What the model costs, and whether its weights are proved."""
         from isingc.report import build_report
 
         return build_report(self)

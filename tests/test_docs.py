@@ -1,7 +1,9 @@
 """The manual's code, run as a reader would: each page's blocks in order, from a folder that has `examples/`."""
 
 import contextlib
+import inspect
 import io
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -53,3 +55,18 @@ def test_the_code_runs_and_the_links_lead_somewhere(page, tmp_path, monkeypatch)
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
                 run_command(line)
+
+
+def test_every_public_name_has_a_docstring():
+    listed = re.findall(r"^::: (isingc\.(?!api)\S+)", (ROOT / "docs/api.md").read_text(encoding="utf-8"), re.MULTILINE)
+    public = {name: getattr(ic, name) for name in ic.__all__} | {name: pkgutil.resolve_name(name) for name in listed}
+    # A dataclass with no docstring is given its signature as one.
+    missing = [
+        name for name, each in public.items() if not each.__doc__ or each.__doc__.startswith(f"{each.__name__}(")
+    ]
+    for name, owner in public.items():
+        for member, each in inspect.getmembers(owner) if inspect.isclass(owner) else ():
+            if not member.startswith("_") and (inspect.isroutine(each) or isinstance(each, property)):
+                missing += [] if inspect.getdoc(each) else [f"{name}.{member}"]
+    assert listed
+    assert not missing

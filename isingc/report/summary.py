@@ -49,6 +49,7 @@ class Report:
 
     @cached_property
     def lines(self) -> dict[Location | None, Cost]:
+        """The cost of each line of the program."""
         return costs_by_line(self.ledger) if self.ledger else {}
 
     @cached_property
@@ -63,11 +64,13 @@ class Report:
 
     @property
     def weight_range(self) -> tuple[float, float] | None:
+        """The least and the greatest weight of a gadget; None if there is no gadget."""
         uses = self.gadgets.values()
         return (min(use.least_weight for use in uses), max(use.most_weight for use in uses)) if uses else None
 
     @property
     def soundness(self) -> str:
+        """In words, whether the weights are proved to make every ground state right."""
         if self.is_tuned:
             return "not proved: the weights are tuned, so a ground state may be wrong"
         if self.is_proved is None:
@@ -79,6 +82,7 @@ class Report:
         return f"no longer proved: {yours} is below the bound, so a ground state may be wrong"
 
     def rows(self) -> list[tuple[str, str]]:
+        """The summary, as pairs of a heading and its text."""
         by_encoding = defaultdict(list)
         for name, kind in self.encodings.items():
             by_encoding[kind].append(name)
@@ -102,6 +106,7 @@ class Report:
         return [row for row in rows if row[1]]
 
     def gadget_rows(self) -> list[tuple[str, ...]]:
+        """For each kind of gadget, as text: its name, its count, its ancillas and its weights."""
         return [
             (kind, f"{use.count:,}", f"{use.ancillas:,}", text.span(use.least_weight, use.most_weight))
             for kind, use in self.gadgets.items()

@@ -49,18 +49,30 @@ class RefutedError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Verification:
+    """What `verify` found. It is true if `ok` is.
+
+    Attributes:
+        method: How the model was checked.
+        proved: The claims that were proved.
+        sampled: Those that were only tried on some cases.
+        unproved: Those that the method had to prove, and could not.
+        counterexample: A state that shows the model to be wrong, if one was found.
+    """
+
     method: str
     proved: tuple[str, ...] = ()
-    sampled: tuple[str, ...] = ()  # what was only tried on some cases
-    unproved: tuple[str, ...] = ()  # what the method had to prove, and could not
+    sampled: tuple[str, ...] = ()
+    unproved: tuple[str, ...] = ()
     counterexample: Counterexample | None = None
 
     @property
     def ok(self) -> bool:
+        """Whether no counterexample was found, and nothing was left unproved."""
         return self.counterexample is None and not self.unproved
 
     @property
     def is_proof(self) -> bool:
+        """Whether it is `ok`, and no claim rests on sampled cases."""
         return self.ok and not self.sampled
 
     def __bool__(self) -> bool:
@@ -69,6 +81,7 @@ class Verification:
 
     @property
     def verdict(self) -> str:
+        """The outcome, in a few words."""
         if self.ok:
             return "ok: proved" if self.is_proof else "ok: the lowering is proved, and the passes are sampled"
         return "FAILED" if self.counterexample else "NOT PROVED, though no counterexample was found"
