@@ -182,3 +182,29 @@ def test_four_bit_tensors_load_from_a_file_whose_version_predates_them(tmp_path)
     file.ir_version, file.opset_import[0].version = 8, 21
     onnx.save(file, path)
     assert compiled_outputs(model_of(ic.network(path), 2), [[1, 2]]).ravel().tolist() == [3]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_chains_of_quantisers_match_onnxruntime_on_any_range(seed, tmp_path):
+    """Every number is a short binary fraction, so that float32 is exact, and ties are common."""
+    rng = np.random.default_rng(seed)
+    kind, per_axis = [np.uint8, np.int8][seed % 2], (3,) * (seed % 3 == 0)
+    constants = {
+        "w": rng.integers(-20, 21, (2, 3)) / 8 if seed % 5 else np.ones((2, 3)),
+        "b": rng.integers(-40, 41, 3) / 16,
+        "s": 2.0 ** rng.integers(-6, 2, per_axis),
+        "z": np.asarray(rng.integers(100, size=per_axis), kind),
+        **dict(zip("lh", np.sort(rng.integers(-30, 31, 2)) / 8, strict=True)),
+        **dict(zip("pq", np.sort(rng.integers(120, size=2)).astype(kind), strict=True)),
+    }
+    first = [node("Identity", "g", "r"), node("Relu", "g", "r"), node("Clip", "g l h", "r")][rng.integers(3)]
+    second = [node("Identity", "k", "c"), node("Clip", "k p q", "c")][rng.integers(2)]
+    last = [node("Identity", "d"), node("Relu", "d"), node("Round", "d"), node("Sign", "d")][rng.integers(4)]
+    quantiser = [node("QuantizeLinear", "r s z", "k"), second, node("DequantizeLinear", "c s z", "d")]
+    path = saved(tmp_path, [node("Gemm", "x w b", "g"), first, *quantiser, last], ["n", 2], constants)
+    net, original, levels = ic.network(path), runtime(path), np.indices((17, 17)).reshape(2, -1)
+    for lo in (-2, 600, -600):
+        rows = lo + levels.T / 4
+        ours = run(model_of(net, 2, lo, lo + 4, 1 / 4).program, levels).outputs["y0"].T
+        np.testing.assert_array_equal(ours, original(rows)[0])
+        np.testing.assert_array_equal(net(rows[7]).value, original(rows[7:8])[0][0])

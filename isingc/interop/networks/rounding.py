@@ -83,7 +83,7 @@ def _round_neurons(precision: Precision, neurons: Neurons, mode: str) -> Affine:
     first = np.clip(np.floor(limits[..., 0] * scales + offsets) - 1, lo, hi).min(initial=np.inf)
     last = np.clip(np.ceil(limits[..., -1] * scales + offsets) + 1, lo, hi).max(initial=-np.inf)
     if not first < last:
-        levels = const(np.array(lo))
+        levels = const(np.full(sums.shape, first))  # every element is saturated, at the same level
     elif last - first <= (MAX_LEVELS if np.isinf(hi - lo).any() or sums.op.is_curved else 2**16):
         levels = rank_neurons(neurons, *_MODES[mode](np.arange(first + 1, last + 1))) + int(first)
     else:
