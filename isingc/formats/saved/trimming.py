@@ -1,14 +1,17 @@
 """A program without the data that it does not use, so that a saved model gives away no more than it must."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from isingc.errors import IsingcError
 from isingc.ir import ops
 from isingc.ir.numbers import Array, Numbers
-from isingc.ir.op import Op, bounds, constant, loose_constant, positions, schedule
+from isingc.ir.op import Op, bounds, constant, loose_constant, positions, schedule, spread
 from isingc.ir.program import Program
+from isingc.lowering.reachable_values import element_values
 
 _PARTIAL = ops.Function, ops.Reciprocal, ops.Remainder  # these are undefined for some operands
 
@@ -65,16 +68,44 @@ def _find_reads(op: Op, used: Array) -> list[Array]:
         for index, pick, stride, length, part in zip(
             op.operands[1:], op.picks, op.strides, op.lengths, parts[1:], strict=True
         ):
-            values = bounds(index).floor().data.clip(0, length - 1)
-            reach = np.unique(reach[:, None] + stride * np.arange(values.min(), values.max() + 1))
+            reach = np.unique(reach[:, None] + stride * _list_positions(index, length))
             part[np.broadcast_to(pick, op.shape).ravel()[used]] = True
         parts[0][reach] = True
+    elif isinstance(op, ops.Multiply) and any(operand.is_constant for operand in op.operands):
+        for own, part in enumerate(parts):
+            is_felt = np.broadcast_to(_can_be_nonzero(op.operands[1 - own], op.operands[own]), op.shape).ravel()
+            part[spread(op.operands[own].shape, op.shape)[used & is_felt]] = True
+    elif isinstance(op, ops.MatMul) and any(operand.is_constant for operand in op.operands):
+        (a, b), wanted = op.operands, used.reshape(op.shape).astype(np.float32)
+        parts[0][:] = (wanted @ _can_be_nonzero(b, a).T).ravel() > 0
+        parts[1][:] = (_can_be_nonzero(a, b).T @ wanted).ravel() > 0
     elif used.all():
         masks[:] = True
     else:
         for part, elements in zip(parts, op.reads(np.flatnonzero(used)), strict=True):
             part[elements] = True
     return parts
+
+
+def _can_be_nonzero(factor: Op, other: Op) -> Array:
+    """A mask of 0 and 1 picks columns as a slice does. Of two constants, each keeps the other, or both might go."""
+    if isinstance(factor, ops.Const) and not other.is_constant:
+        return np.asarray(factor.data.data != 0)
+    if factor.is_constant and not factor.is_curved and not other.is_constant:
+        return np.asarray(constant(factor).data[..., 0] != 0)
+    return np.ones(factor.shape, bool)
+
+
+def _list_positions(index: Op, length: int) -> Array:
+    """Those that an index can pick. One that strides over a flattened table, as `2 * k` does, skips whole columns."""
+    ends = bounds(index).floor().data.clip(0, length - 1)
+    is_plain = all(
+        isinstance(op, ops.Variable | ops.Gather) and getattr(op, "step", 1) == 1 for op in schedule([index])
+    )
+    with suppress(IsingcError):
+        if not is_plain and (values := element_values(index)) is not None:
+            return np.unique(values.floor().data.clip(0, length - 1).astype(np.int64))
+    return np.arange(ends.min(), ends.max() + 1)
 
 
 def _redirect(shape: tuple[int, ...], used: Array) -> Array:
