@@ -215,3 +215,18 @@ def test_an_oversized_array_is_refused_by_its_header(load, tmp_path):
     for name, content in (("a.npy", header.getvalue()), ("a.npz", None)):
         with pytest.raises(ic.LimitError, match=r"m\.qnn:1:12: an array may have at most"):
             load(name, content)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("item,w,price\ntent,4,2\nrope,6,4\nGesamt,10,3\n", 4),
+        ("w,v\n1,2\n3,4\n4,6\n", 4),
+        ("item,w\ntent,4\nrope,6\ncamp,10\npan,2\npot,5\nkitchen,7\n", 4),
+        ("item,w\ntent,4\nrope,6\ncamp,10\npan,2\nkitchen,2\nall,12\n", 4),
+    ],
+)
+def test_totals_beside_means_small_totals_and_subtotals_are_questioned(text, line, load):
+    with pytest.raises(ic.InputError, match=rf"a\.csv:{line}: this looks like a row of totals"):
+        load("a.csv", text)
+    assert len(load("a.csv", footer=0)) == text.count("\n") - 1
