@@ -31,6 +31,7 @@ from isingc.passes.add_carries import add_carries, widest_row
 from isingc.passes.chain_running_sums import chain_running_sums
 from isingc.passes.drop_dead_gates import drop_dead_gates
 from isingc.passes.merge_constraints import merge_constraints
+from isingc.passes.round_weights import round_comparisons, round_constraints
 from isingc.passes.share_slack import share_slack
 from isingc.passes.simplify_constraints import simplify_constraints
 from isingc.passes.split_big_m import split_big_m
@@ -51,9 +52,11 @@ PASSES: tuple[Callable[[Circuit], Circuit], ...] = (
     split_zero_products,
     merge_constraints,
     split_big_m,
+    round_constraints,
     simplify_constraints,
     drop_dead_gates,
     share_slack,
+    round_comparisons,
     chain_running_sums,
     split_sums,
     add_carries,

@@ -1,7 +1,7 @@
 """A whole program, as plain data."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cached_property
@@ -27,6 +27,10 @@ class Condition:
     loc: Location | None
     prefix: tuple[int, ...] = ()  # which use of the name this is, if there are several
     rows: tuple[tuple[str, int], ...] = ()  # each element's own name and line, for the rows of an imported model
+
+    def is_named(self, names: Collection[str]) -> bool:
+        """Whether it, or one of its named rows, is among these."""
+        return bool(names) and (self.name in names or any(row in names for row, _ in self.rows))
 
     def element_name(self, element: int) -> str:
         """Such as `proper[1,7]`."""

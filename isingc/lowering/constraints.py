@@ -39,10 +39,10 @@ def constrain(builder: Builder, program: Program, demand: Demand, lowered: Affin
     forms = lowered[demand.rows.ravel()].summed_by(width, count) - demand.target
     known = flat_bounds(demand.op)[demand.rows]
     limits = known.summed(lambda data: data.sum(axis=1), width) - Numbers(demand.target)
-    _constrain(builder, program, demand, forms, limits)
+    constrain_forms(builder, program, demand, forms, limits)
 
 
-def _constrain(builder: Builder, program: Program, demand: Demand, forms: Affine, limits: Numbers) -> None:
+def constrain_forms(builder: Builder, program: Program, demand: Demand, forms: Affine, limits: Numbers) -> None:
     """Each form, which stays within its row of `limits`, must stand in the demand's relation to 0."""
     zero_and_above = Numbers(np.tile([0, 1], (len(forms), 1)), forms.den)
     unit, cuts, least, most = normalised(builder, forms, zero_and_above, limits)
@@ -102,7 +102,9 @@ def constrain_by_tables(builder: Builder, program: Program, demand: Demand, tabl
         rows = np.concatenate([rows for rows, _ in polynomials])
         failures = Affine.concatenate([forms for _, forms in polynomials])
         limits = Numbers(np.tile([0, 1], (len(rows), 1)))
-        _constrain(builder, program, demand._replace(relation="==", elements=demand.elements[rows]), failures, limits)
+        constrain_forms(
+            builder, program, demand._replace(relation="==", elements=demand.elements[rows]), failures, limits
+        )
 
 
 def _pair_numbers(pool: Bits, bits: Array) -> Affine:

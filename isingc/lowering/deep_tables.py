@@ -24,6 +24,8 @@ from isingc.lowering.tables import Region, Table
 
 MOST_ASSIGNMENTS = 4_096  # a table's polynomial has up to one ancilla for each
 _STATES_PER_ANCILLA = 4  # in a typical table, since the last variable of a monomial needs no conjunction
+_BITS_PER_WIDE_GATE = 256  # with carries, a float sum's sign takes about 150, and a neuron in a deep network 900
+_MOST_FORCED_STATES = 4 * MAX_TABLE_ROWS  # of all the tables that stand in for a refusal; some seconds of work
 _MOST_CELLS = 2**24  # of the largest op in a table's region, over all its states; about 100 MB
 _MOST_ELEMENTS = 8_192  # of an op that is tabulated by choice; each takes about a millisecond
 
@@ -47,25 +49,44 @@ class TablePlan:
 
     def could_replace(self, bits: int) -> bool:
         """Whether every function has few assignments, and tables for all of them might need fewer bits than this."""
-        seen: set[frozenset[int]] = set()
+        seen, affordable = set[frozenset[int]](), _STATES_PER_ANCILLA * bits
         for op in self.program.ops:
             if op in self.nonlinear and not is_linear(op):
-                if (supports := self._few.of(op)) is None:
+                if (supports := (self._many if affordable > MOST_ASSIGNMENTS else self._few).of(op)) is None:
                     return False
                 seen.update(supports.flat)
-        return sum(self._count_states(each) for each in seen if len(each) > 2) <= _STATES_PER_ANCILLA * bits
+        # A table of two entries needs no ancilla, so it counts only if it is large.
+        sizes = [(len(each), self._count_states(each)) for each in seen]
+        return sum(states for entries, states in sizes if entries > 2 or states > MOST_ASSIGNMENTS) <= affordable
 
     def choose_all(self) -> None:
         self.chosen = set(filter(self.has_few_assignments, self.nonlinear))
+        for op in self.nonlinear:
+            if not is_linear(op):
+                self.chosen |= self._find_downstream(op, self._many)
 
     def choose_from(self, wide: Op) -> bool:
         """Chooses an op that is too wide for gates and all that is computed from it, as far as tables reach."""
-        stack = [wide]
-        while stack:
-            if (op := stack.pop()) not in self.chosen and self.has_few_assignments(op):
-                self.chosen.add(op)
-                stack += self._readers[op]
+        self.chosen |= self._find_downstream(wide, self._few)
         return wide in self.chosen
+
+    def choose_large_from(self, wide: Op, has_gates: bool) -> bool:
+        """The same with larger tables, if they would take fewer bits than gates with carries, or there are no gates."""
+        reached = self._find_downstream(wide, self._many)
+        gates = sum(op.size for op in reached if not is_linear(op))
+        supports = {support for op in reached for support in np.ravel(np.asarray(self._many.of(op)))}
+        affordable = _STATES_PER_ANCILLA * _BITS_PER_WIDE_GATE * gates if has_gates else 0
+        if sum(map(self._count_states, supports)) <= (affordable or _MOST_FORCED_STATES):
+            self.chosen |= reached
+        return wide in self.chosen
+
+    def _find_downstream(self, start: Op, supports: Supports) -> set[Op]:
+        reached, stack = set[Op](), [start]
+        while stack:
+            if (op := stack.pop()) not in reached and op not in self.chosen and self._fits(op, supports):
+                reached.add(op)
+                stack += self._readers[op]
+        return reached
 
     def choose_if_on_pairs(self, op: Op) -> None:
         if self.is_on_pairs(op, through=op.operands):
@@ -81,6 +102,10 @@ class TablePlan:
 
     def has_few_assignments(self, op: Op) -> bool:
         return self._fits(op, self._few)
+
+    def can_join(self, total: Op, op: Op) -> bool:
+        """Whether sums of a chosen op's elements fit a table of the size that the op itself was allowed."""
+        return self._fits(total, self._few if self.has_few_assignments(op) else self._many)
 
     def is_on_pairs(self, op: Op, through: Sequence[Op]) -> bool:
         """Whether each element reads two groups at most, and gates for the ops that it passes `through` would need
@@ -126,6 +151,10 @@ class TablePlan:
     @cached_property
     def _few(self) -> Supports:
         return Supports(self.program, self.program.level_ranges[1], MOST_ASSIGNMENTS)
+
+    @cached_property
+    def _many(self) -> Supports:
+        return Supports(self.program, self.program.level_ranges[1], MAX_TABLE_ROWS)
 
     @cached_property
     def _pairs(self) -> Supports:

@@ -1,8 +1,10 @@
 """From the array IR to a circuit: each op becomes one affine form per element."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -31,7 +33,8 @@ from isingc.ir.op import (
 from isingc.ir.program import Program
 from isingc.lowering import rounding
 from isingc.lowering.builder import Builder, TooWideError
-from isingc.lowering.constraints import constrain, constrain_by_tables
+from isingc.lowering.capped_extremes import find_cap
+from isingc.lowering.constraints import constrain, constrain_by_tables, constrain_forms
 from isingc.lowering.deep_tables import MOST_ASSIGNMENTS, TablePlan, list_tables, tabulate_deeply
 from isingc.lowering.lookups import indicators, look_up
 from isingc.lowering.products import factors_of, multiply
@@ -116,16 +119,25 @@ class Lowering:
         plan, op = self.plan, demand.op
         is_on_pairs = self.builder.options.tables and plan.is_on_pairs(op, through=[op])
         if not is_on_pairs and op not in plan.chosen:
+            if cap := find_cap(demand, lambda each: self._uses[each] == 1):
+                opened = cap.open(self.forms)
+                self.builder.context.log.note("capped extremes", len(demand.rows), op.loc)
+                constrain_forms(self.builder, self.program, *opened)
+                return
             self.forms(op)  # which may find that it is too wide for gates
         if is_on_pairs or op in plan.chosen:
             total = plan.sum_of(demand)
-            if plan.is_on_pairs(total, through=[op]) if is_on_pairs else plan.has_few_assignments(total):
+            if plan.is_on_pairs(total, through=[op]) if is_on_pairs else plan.can_join(total, op):
                 self.builder.loc = op.loc
                 constrain_by_tables(
                     self.builder, self.program, demand, list_tables(self.builder, plan.region(total), self.forms)
                 )
                 return
         constrain(self.builder, self.program, demand, self.forms(op))
+
+    @cached_property
+    def _uses(self) -> Counter[Op]:
+        return Counter(chain(self.program.roots, *(op.operands for op in self.program.ops)))
 
     def _of_variables(self, variables: Sequence[Op]) -> Affine:
         """Their elements, end to end."""
@@ -180,15 +192,22 @@ class Lowering:
         if not _is_tabulated(op):
             with suppress(TooWideError, TooManyStatesError):
                 return tabulate(builder, op, self.forms, in_objective, MOST_ASSIGNMENTS)
-        try:
-            with builder.accepting_wide():
-                return lower_op(in_objective)
-        except TooManyStatesError:
+            if self.plan.choose_large_from(op, has_gates=True):
+                return None
+        with suppress(TooManyStatesError), builder.accepting_wide():
+            return lower_op(in_objective)
+        if self.plan.choose_large_from(op, has_gates=False):
+            return None
+        if any(isinstance(each, ops.Function) and each.name == "hyperbola" for each in Region(op).inner):
             raise PrecisionError(
-                "this uses an unrounded function of too many values to tabulate",
-                hint="approximate the function with `step=`, as in `log_softmax(y, step=0.25)` or "
-                "`network(path, step=0.25)`; or round it, with `levels=` or `quantize(f(x), step)`",
-            ) from None
+                "this divisor has too many values to tabulate",
+                hint="round the quotient with `//`, as in `1000 * a // b`; a comparison of `a / b` needs no rounding",
+            )
+        raise PrecisionError(
+            "this uses an unrounded function of too many values to tabulate",
+            hint="approximate the function with `step=`, as in `log_softmax(y, step=0.25)` or "
+            "`network(path, step=0.25)`; or round it, with `levels=` or `quantize(f(x), step)`",
+        )
 
     def _by_gates(self, op: Op, in_objective: bool) -> Affine:
         builder, x = self.builder, op.operands[0]

@@ -17,12 +17,14 @@ from isingc.ir.numbers import Array, Numbers, aligned
 from isingc.ir.op import Op, evaluated, flat_bounds, schedule
 from isingc.limits import MAX_TABLE_ROWS, MAX_TABULATED_VALUES
 from isingc.lowering.builder import Builder
+from isingc.lowering.carries import as_number
 from isingc.lowering.polynomials import apply_on_few_groups, interpolate
 from isingc.lowering.products import monomials
 from isingc.lowering.staircases import normalised, walls
 
 _MOST_WAITING_CELLS = 2**23  # values of inputs that are held until the interpreter runs; 64 MB
 _STATES_PER_VALUE = 4  # past this, the bits of a wall over the values cost less than a polynomial over the states
+_MOST_SPELT = 2**14  # values of all the numbers under one op; their polynomials take half as many ancillas
 _FEW_STATES = 32  # a polynomial over so few is cheap in any case
 
 
@@ -88,7 +90,8 @@ def tabulate(
             return evaluated(op, [_clipped(values[:, 0], limits[rows])])
 
         parts, rest = apply_on_few_groups(builder, lowered(op.operands[0]), op.size, function, in_objective)
-    for elements, states, values in Region(op).evaluate(lowered, partial(_states, builder, most_rows), rest):
+    list_states = partial(_states, builder, most_rows, _MOST_SPELT // op.size * builder.accepts_wide)
+    for elements, states, values in Region(op).evaluate(lowered, list_states, rest):
         parts.append((elements, _polynomials(builder, states, values, in_objective)))
     builder.note("tables", op.size)
     return Affine.assembled(parts)
@@ -174,8 +177,11 @@ def value_set(builder: Builder, form: Affine, most: int) -> Numbers | None:
     return values
 
 
-def _states(builder: Builder, most_rows: int, forms: Affine, limits: Numbers) -> tuple[Affine, States]:
-    """The states to tabulate over. Forms with far fewer values than states first get a wall each, over their values."""
+def _states(builder: Builder, most_rows: int, most_spelt: int, forms: Affine, limits: Numbers) -> tuple[Affine, States]:
+    """The states to tabulate over. Forms with far fewer values than states first get a wall each, over their values.
+
+    A lone form with too many values for a wall becomes a binary number, if that has at most `most_spelt` of them.
+    """
     states = builder.reach.states(forms.cols, most_rows)
     if states is not None:
         values = forms.on(*states).narrowed().data
@@ -187,6 +193,9 @@ def _states(builder: Builder, most_rows: int, forms: Affine, limits: Numbers) ->
         form = forms.row(row)
         steps = value_set(builder, form, MAX_TABULATED_VALUES)
         if steps is None:
+            if states is None and len(forms) == 1 and (number := _as_number(builder, form, limits, most_spelt)):
+                bits = number.cols
+                return number, States(bits, builder.pool.grid(bits))
             return forms, _required(states)
         if len(builder.pool.groups_of(form.cols)) > 1 and steps.shape[0] > 1:
             reached = walls(builder, normalised(builder, form, steps[None, 1:], limits[row : row + 1]))
@@ -194,6 +203,13 @@ def _states(builder: Builder, most_rows: int, forms: Affine, limits: Numbers) ->
         stepped.append(form)
     forms = Affine.concatenate(stepped)
     return forms, _required(builder.reach.states(forms.cols, most_rows))
+
+
+def _as_number(builder: Builder, form: Affine, limits: Numbers, most: int) -> Affine | None:
+    unit, _, lo, hi = normalised(builder, form, limits[:, :0], limits)
+    if not 0 < hi[0] - lo[0] < most:
+        return None
+    return (as_number(builder, "sum", unit - lo, hi - lo) + lo) * Numbers(form.common_factors(), form.den) + form.const
 
 
 def _required(states: States | None) -> States:

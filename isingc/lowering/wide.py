@@ -6,6 +6,7 @@ from isingc.circuit.affine import Affine, alike
 from isingc.ir.numbers import Array, Numbers
 from isingc.lowering.builder import Builder
 from isingc.lowering.carries import as_number, shift_right
+from isingc.lowering.digits import bit_lengths
 from isingc.lowering.products import multiply
 from isingc.lowering.staircases import step_function
 
@@ -59,4 +60,15 @@ def maximum_wide(builder: Builder, forms: Affine, lo: Array, hi: Array, wants_in
             forms += _times(builder, wins, lead).summed(first, len(forms))
         lo[first], hi[first] = np.maximum(lo[first], lo[second]), np.maximum(hi[first], hi[second])
         forms, indexes, lo, hi, arity = forms[going_on], indexes[going_on], lo[going_on], hi[going_on], -(-arity // 2)
+        if arity > 1 or not wants_index:
+            forms = _shortened(builder, forms, lo, hi)
     return indexes if wants_index else forms
+
+
+def _shortened(builder: Builder, forms: Affine, lo: Array, hi: Array) -> Affine:
+    """Long winners as binary numbers. Otherwise each round would triple their terms, and the sum of their sizes."""
+    rows = np.flatnonzero((hi > lo) & (forms.lengths > 2 * bit_lengths(hi - lo)))
+    if not len(rows):
+        return forms
+    least = Numbers(lo[rows]).narrowed()
+    return forms.with_rows(rows, as_number(builder, "sum", forms[rows] - least, (hi - lo)[rows]) + least)

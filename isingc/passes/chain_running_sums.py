@@ -34,8 +34,6 @@ class _Links(NamedTuple):
 
 def chain_running_sums(circuit: Circuit) -> Circuit:
     """Afterwards no gate or constraint reads a long run of sums of which each contains the one before."""
-    if circuit.context.options.weighted:  # a constraint that a number enforces has no penalty for the user to weight
-        return circuit
     batches: list[Batch] = [*circuit.gates, *circuit.constraints]
     readers = [*(batch.inputs for batch in batches), circuit.left, circuit.right]
     opaque = [isinstance(batch, Conjunction | Relation) for batch in batches] + [False, False]  # their forms are labels
@@ -55,7 +53,7 @@ def chain_running_sums(circuit: Circuit) -> Circuit:
 
     lo, hi = circuit.pool.bounds(sums)
     for batch, own, (_, factors), numbers in zip(batches, rows, parts, sums_of, strict=False):
-        if isinstance(batch, Constraint) and not batch.excludes and len(own):
+        if isinstance(batch, Constraint) and not batch.excludes and len(own) and not _is_weighted(circuit, batch):
             ends = (np.array([batch.lo[own], batch.hi[own]]) - batch.inputs.const.data[own]) * np.sign(factors.data)
             least, most = np.sort(ends.astype(np.int64), axis=0)
             np.maximum.at(lo, numbers, -(-least // abs(factors.data)))
@@ -81,6 +79,11 @@ def chain_running_sums(circuit: Circuit) -> Circuit:
     inputs = readers[len(circuit.gates) : -2]
     constraints = tuple(replace(each, inputs=forms) for each, forms in zip(circuit.constraints, inputs, strict=True))
     return replace(circuit, gates=tuple(gates), constraints=constraints, left=readers[-2], right=readers[-1])
+
+
+def _is_weighted(circuit: Circuit, batch: Constraint) -> bool:
+    """A number's range must not enforce such a constraint, which would leave no penalty for the user to weight."""
+    return circuit.program.requirements[batch.requirement].is_named(circuit.context.options.weighted)
 
 
 def _candidate_rows(readers: list[Affine], opaque: list[bool]) -> list[Array]:

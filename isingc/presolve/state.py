@@ -10,7 +10,7 @@ import numpy as np
 from isingc.circuit.affine import Affine, offsets
 from isingc.errors import LimitError
 from isingc.ir import ops
-from isingc.ir.demands import Demand, demands
+from isingc.ir.demands import demands
 from isingc.ir.numbers import Array, Numbers
 from isingc.ir.op import Op, constant, schedule
 from isingc.ir.program import Program
@@ -42,7 +42,9 @@ class State:
         self.is_kept = np.zeros(self.domains.entry_count, bool)  # such an entry can be narrowed, and no more
         for name in program.spans.keys() & kept_variables:
             self.is_kept[program.spans[name]] = True
-        self.demands = [each for each in demands(program) if not self._is_named(each, kept_requirements)]
+        self.demands = [
+            each for each in demands(program) if not program.requirements[each.requirement].is_named(kept_requirements)
+        ]
         self.clause_starts = offsets(np.array([len(each.rows) for each in self.demands], np.int64))
         self.clause_keys = np.concatenate(
             [self.clause_starts[:0], *(self.domains.key_starts[d.requirement] + d.elements for d in self.demands)]
@@ -55,10 +57,6 @@ class State:
         self.one_hot_rows = Rows.concatenate([])  # disjoint, and each over the entries of its bits
         self.rows = Rows.concatenate([rows for number in range(len(self.demands)) for rows in self._rows_of(number)])
         self._work = _WORK
-
-    def _is_named(self, demand: Demand, names: Collection[str]) -> bool:
-        condition = self.program.requirements[demand.requirement]
-        return bool(names) and (condition.name in names or any(row in names for row, _ in condition.rows))
 
     def clauses_of(self, number: int) -> Array:
         return np.arange(self.clause_starts[number], self.clause_starts[number + 1])

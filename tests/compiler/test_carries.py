@@ -158,7 +158,9 @@ def test_sums_that_only_the_objective_reads_stay_free_of_penalties():
 def test_a_weighted_requirement_keeps_its_own_penalty():
     model = ic.parse("var q: int(0, 3)[30]\nrequire stock: 0 <= cumsum(q - 1) <= 3")
     assert "running sums" in rules_of(model.compile())
-    assert "running sums" not in rules_of(model.compile(weights={"stock": 5}))
+    weighted = ic.parse("var q: int(0, 3)[120]\nrequire stock: cumsum(q - 1) <= 3").compile(weights={"stock": 5})
+    assert "running sums" in rules_of(weighted)
+    assert weighted.bqm.energy(weighted.encode({"q": [1] * 50 + [3, 3, 0] + [1] * 67})) == 5
 
 
 def test_a_staircase_with_more_steps_than_the_limit_is_carried_once():
@@ -178,3 +180,12 @@ def test_chained_sums_keep_their_meaning_with_carries(limit):
     levels = model.program.random_levels(np.random.default_rng(0), 400)
     circuit = check_every_pass(model, levels, max_coefficient=limit).circuit
     assert circuit.context.log.count("running sums") and circuit.context.log.count("carries")
+
+
+def test_a_minimax_fit_to_data_with_decimals_compiles():
+    rng, model = np.random.default_rng(1), ic.Model()
+    a, b = rng.uniform(-3, 3, (20, 6)).round(4), rng.uniform(-9, 9, 20).round(4)
+    model.minimize(abs(a @ model.int("x", -5, 5, 6) - b).max())
+    compiled = model.compile()
+    for x in rng.integers(-5, 6, (3, 6)):
+        assert compiled.bqm.energy(compiled.encode({"x": x})) == pytest.approx(abs(a @ x - b).max(), abs=1e-4)

@@ -192,3 +192,54 @@ def test_a_deep_network_on_few_assignments_is_a_table(use, kind):
 def test_explain_lists_the_rules_that_fired_with_their_lines():
     compiled = ic.parse("var flow: int(0, 7)\nvar on: bit\nrequire flow <= 1000 * on\nmaximize flow - on").compile()
     assert "big-M rows 1 <text>:3" in " ".join(compiled.report.explain().split())
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_capped"),
+    [
+        ("abs(x[0] - x[1]) <= x[2]", True),
+        ("2 * abs(x[0] + x[1] - 7) < 3", True),
+        ("abs(x[1:] - x[:-1]) <= [1, 2]", True),
+        ("min(x + roll(x, 1)) >= 5", True),
+        ("not max(x + roll(x, 1)) > 5", True),
+        ("-3 * abs(x[0] - x[1]) >= -7", True),
+        ("-3 * abs(x[0] - x[1]) <= -7", False),
+        ("min(x + roll(x, 1)) <= 5", False),
+        ("abs(x[0] - x[1]) == 2", False),
+    ],
+)
+def test_a_capped_extreme_needs_no_gate(rule, is_capped):
+    circuit = check_every_pass(ic.parse(f"var x: int(0, 7)[3]\nrequire {rule}")).circuit
+    assert (not circuit.gates) == is_capped
+
+
+def test_a_balance_written_with_abs_is_the_same_model():
+    start = "var x: bit[40]\nminimize sum(x != roll(x, 1))\nrequire even: "
+    assert (
+        ic.parse(start + "abs(sum(x) - 20) <= 1").compile().bqm == ic.parse(start + "19 <= sum(x) <= 21").compile().bqm
+    )
+
+
+@pytest.mark.parametrize("activation", [ic.relu, ic.tanh])
+def test_one_assignment_more_than_a_small_table_is_no_cliff(activation):
+    rng, model = np.random.default_rng(0), ic.Model()
+    hidden = model.int("x", 0, 64, 2) / 64 - 0.5
+    for shape in (6, 2), (6, 6):
+        hidden = activation(rng.normal(size=shape) @ hidden)
+    model.minimize(rng.normal(size=6) @ hidden)
+    compiled = model.compile()
+    assert len(compiled.bqm) == 2 * 65
+    check_meaning(compiled.lowering.unweighted.circuit)
+
+
+@pytest.mark.parametrize("objective", ["sum(x) / (1 + w @ x)", "sqrt(w @ x) - 3 * sum(x)"])
+def test_a_function_of_a_sum_with_thousands_of_values(objective):
+    model = ic.parse(f"const w = range(20) * 37 % 190 + 1\nvar x: bit[20]\nminimize {objective}")
+    check_meaning(model.compile().lowering.unweighted.circuit)
+
+
+def test_the_remedy_for_a_divisor_of_too_many_values_works():
+    start = "const w = range(18) * 3701 % 9001 + 1\nvar x: bit[18]\nmaximize "
+    with pytest.raises(ic.PrecisionError, match="round the quotient with `//`"):
+        ic.parse(start + "1000 * sum(x) / (1 + w @ x)").compile()
+    check_meaning(ic.parse(start + "1000 * sum(x) // (1 + w @ x)").compile().lowering.unweighted.circuit)

@@ -18,6 +18,7 @@ from isingc.passes.add_carries import add_carries
 from isingc.passes.chain_running_sums import chain_running_sums
 from isingc.passes.drop_dead_gates import drop_dead_gates
 from isingc.passes.merge_constraints import merge_constraints
+from isingc.passes.round_weights import round_comparisons, round_constraints
 from isingc.passes.share_slack import share_slack
 from isingc.passes.simplify_constraints import simplify_constraints
 from isingc.passes.split_big_m import split_big_m
@@ -180,3 +181,37 @@ def test_every_pass_keeps_the_meaning_of_random_array_programs():
         except ic.InfeasibleError:
             assert not run(model.program, every_assignment(model.program)).feasible.any()
     assert fired >= {"carries", "deep tables", "merged constraints", "dead gates", "smallest weights"}
+
+
+def test_round_constraints():
+    source = (
+        "var x: bit[4]\nrequire fits: 1500 <= [1001, 1002, -1003, 2004] @ x\nrequire [1001, 1002, 1003] @ x[1:] < 2004"
+    )
+    assert after_pass(round_constraints, source) == [
+        "require fits: x[0] + x[1] - x[2] + 2 x[3] in 2..4",
+        "require require@3: 1001 x[1] + 1002 x[2] + 1003 x[3] in 0..2003",
+    ]
+
+
+def test_round_comparisons():
+    lines = after_pass(round_comparisons, "var x: bit[3]\noutput y = [2000, 2004, 2998] @ x >= 4500", tables=False)
+    assert lines[0] == "%0 = (2 x[0] + 2 x[1] + 3 x[2] >= 5)"
+
+
+@pytest.mark.parametrize("width", [10, 11, 40])
+def test_one_column_more_is_no_cliff(width):
+    row = f"var x: bit[{width}]\ns = (1001 + range({width}) % 5) @ x\n"
+    for statement in ("output y = s >= 2500", "require 1500 <= s <= 3500"):
+        assert max(map(abs, ic.parse(row + statement).compile().bqm.quadratic.values())) < width**2
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_rounded_weights_keep_the_meaning(seed):
+    rng, model = np.random.default_rng(seed), ic.Model()
+    x = ic.concat([model.bit("x", 4), model.int("n", -1, 4, 1), model.choice("k", 3, 1)])
+    unit = int(rng.choice([40, 1000, 2**50]))
+    sums = ic.const((rng.integers(-3, 4, (4, 6)) * unit + rng.integers(-2, 3, (4, 6)) * (seed % 3)) + 1) @ x
+    at = rng.integers(-4, 5, 4) * unit // 2
+    model.require([sums[0] >= at[0], sums[0] != at[0] + unit, abs(sums[1] - at[1]) <= 9 * unit // 2][seed % 3])
+    model.output("y", [sums[2] >= at[2], (sums[3] > at[3]) + (sums[3] > at[3] + unit)])
+    check_every_pass(model, tables=seed % 2 == 0, encodings={"k": "one-hot"})
