@@ -207,7 +207,7 @@ def _states(builder: Builder, most_rows: int, most_spelt: int, forms: Affine, li
 
 def _as_number(builder: Builder, form: Affine, limits: Numbers, most: int) -> Affine | None:
     unit, _, lo, hi = normalised(builder, form, limits[:, :0], limits)
-    if not 0 < hi[0] - lo[0] < most:
+    if not 0 < int(hi[0]) - int(lo[0]) < most:
         return None
     return (as_number(builder, "sum", unit - lo, hi - lo) + lo) * Numbers(form.common_factors(), form.den) + form.const
 
