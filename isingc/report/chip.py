@@ -56,7 +56,7 @@ class ChipReport(EmbeddingReport):
             return "a plain job returns clean reads"
         return (
             "too fine for one plain job; `solve` will adapt the weights and the chain strengths in rounds, "
-            "and sample the model in parts if its reads stay broken"
+            "and sample the model in parts if that is not enough"
         )
 
     def rows(self) -> list[tuple[str, str]]:
