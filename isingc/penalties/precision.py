@@ -9,7 +9,7 @@ from isingc.ir.interpreter import run
 from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.penalties.blame import blame_penalty
 from isingc.penalties.feasible import find_feasible
-from isingc.penalties.swamping import MOST_RELATIVE_ERROR, find_swamped
+from isingc.penalties.swamping import MOST_RELATIVE_ERROR, drop_dust, find_swamped
 from isingc.penalties.unweighted import UnweightedModel
 
 _MOST_ERROR_IN_A_VALUE = 1e-10  # leaves ten of a float's sixteen digits
@@ -49,7 +49,7 @@ def _is_negligible(error: float, model: UnweightedModel) -> bool:
         return False
     if find_swamped(objective.sizes, _LEAST_ERRORS_IN_A_TERM * error, model.den):
         return False
-    if error < np.quantile(objective.sizes[:10_000], 0.1) / 1000:
+    if error < np.quantile(drop_dust(objective.sizes[:10_000], model.den), 0.1) / 1000:
         return True
     program = model.circuit.program
     levels = None if model.circuit.objective_den else find_feasible(program)

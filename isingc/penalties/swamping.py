@@ -50,6 +50,11 @@ def find_swamped(sizes: Array, limit: float, den: int = 1) -> float | None:
     return _find_gap(sizes, limit, _DUST * den)
 
 
+def drop_dust(sizes: Array, den: int) -> Array:
+    """Without what rounding leaves where terms cancel, as they do along a straight part of a table."""
+    return np.asarray(sizes[sizes > min(_DUST * den, sizes.max() * _KEPT_SHARE)])
+
+
 def _find_gap(sizes: Array, limit: float, dust: float) -> float | None:
     if limit <= dust or not ((dust < sizes) & (sizes < limit)).any():
         return None

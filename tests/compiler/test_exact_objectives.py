@@ -91,3 +91,12 @@ def test_a_large_term_that_centring_removes_leaves_the_small_ones(large):
     objective = f"minimize sum(({large} + [[1.25, 7.5, 3], [2, 9.75, 8], [6.5, 4, 5]]) * x)"
     compiled = ic.parse(rules + objective).compile(presolve=False)
     assert ground_states(compiled) == {"{'x': [[0, 0, 1], [1, 0, 0], [0, 1, 0]]}"} and compiled.verify().ok
+
+
+def test_the_rounding_dust_of_a_table_is_no_reason_to_refuse():
+    model = ic.parse("var k: int(-1000, 1000)\nmaximize where(k > 0, log(k), 0) - k / 20")
+    compiled = model.compile()
+    for k in (-1000, 0, 20, 1000):
+        assert compiled.bqm.energy(compiled.encode({"k": k})) == pytest.approx(
+            -model.evaluate({"k": k}).objective, abs=1e-9
+        )
