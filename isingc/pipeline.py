@@ -176,13 +176,20 @@ class _Candidates:
         return self.for_sampling() if self.usual.goal == "sampling" else self.smallest()
 
     def for_sampling(self) -> UnweightedModel:
-        """Annealing stalls on gates that feed gates or the objective; one layer of gates alone anneals well."""
+        """Annealing stalls on gates that feed gates or the objective; one layer of gates alone anneals well.
+
+        A chain of tables over categories has no gates. But only as a state machine do multipliers close its gap, and
+        that takes about as many edges as the tables have cells.
+        """
         if not self.allows_machine:
             return self.smallest()
         circuit = self.circuit(self.usual)
         reads_gates = any(not circuit.pool.are_declared(gate.inputs.cols).all() for gate in circuit.gates)
         stalls = reads_gates or bool(circuit.gates and self.program.objective)
-        return (self.machine(circuit, _MOST_EDGES) if stalls else None) or self.smallest()
+        has_categories = any(each.kind == "one-hot" for each in circuit.encoded)
+        cells = int(circuit.left.lengths @ circuit.right.lengths) if has_categories else 0
+        most_edges = _MOST_EDGES if stalls else min(2 * cells, _MOST_EDGES)
+        return (self.machine(circuit, most_edges) if most_edges else None) or self.smallest()
 
     def smallest(self) -> UnweightedModel:
         options = replace(self._cheapest_encodings() if self.are_cheap else self.usual, search_work=_SEARCH_WORK)

@@ -103,6 +103,15 @@ def test_every_equation_holds_in_every_feasible_state(source):
     assert values.size and ((values == 0) | (values == equations.width[:, None])).all()
 
 
+def test_for_sampling_a_chain_of_tables_is_a_state_machine_and_a_tour_stays_one_hot(chain):
+    tour = ic.Model()
+    order = tour.choice("order", 7, 7)
+    tour.require(ic.all_different(order))
+    tour.minimize(ic.const(np.random.default_rng(0).integers(9, size=(7, 7)))[order, ic.roll(order, 1)].sum())
+    assert chain.compile("sampling").report.encodings == {"tokens": "state machine"}
+    assert tour.compile("sampling").report.encodings == {"order": "one-hot"}
+
+
 def test_a_multiplier_settles_at_the_price_of_its_constraint():
     model = ic.Model()
     x = model.bit("x", 9)
