@@ -104,6 +104,8 @@ def test_no_row_of_a_clear_table_is_lost(text, values, load):
             1,
             {"header=True": [[5, 7, 9], [2, 4, 6]], "header=False": [[0, 1, 2], [5, 7, 9], [2, 4, 6]]},
         ),
+        ("2021,2022\n5,7\n", 1, {"header=True": [[5, 7]], "header=False": [[2021, 2022], [5, 7]]}),
+        ("a,b\n1,2\n3,5\n,\n", 4, {"gaps=True": [[1, 2], [3, 5]]}),
         ("0\n5\n7\n", 1, {"header=True": [5, 7], "header=False": [0, 5, 7]}),
         ("item,2021\nrope,6\ntent,3\n", 1, {"header=True": [6, 3], "header=False": [2021, 6, 3]}),
         ('w\n4.0\n""\n6.0\n', 3, {"gaps=True": [4, 6]}),
