@@ -1,6 +1,6 @@
 """Expressions with keys along their axes. Where two of them meet, elements are matched by key, as in pandas."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from isingc.errors import ModelError
-from isingc.ir.keys import Axes, Axis, axis_of, is_labelled, is_pandas, reordered, split_keys
+from isingc.ir.keys import Axes, Axis, axis_of, completed, element_keys, is_labelled, is_pandas, reordered, split_keys
 from isingc.ir.op import Op, Shape, positions
 from isingc.model import arithmetic, arranging, foreign
 from isingc.model.context import located
@@ -105,6 +105,19 @@ def aligned(values: Sequence[Any]) -> tuple[list[Op], Axes]:
     parts = [as_keyed(value) for value in values]
     ops, common = _in_one_order(parts)
     return ops, _fitting(common, arithmetic.common_shape(*(op.shape for op in ops)))
+
+
+def sorted_alike(values: Sequence[Any]) -> list[Op]:
+    """Ops of any shapes, in which all axes that have the same keys are in the same order."""
+    parts = [as_keyed(value) for value in values]
+
+    def order_for(axis: Axis) -> Axis | None:
+        sides = [
+            (op, other) for op, axes in parts for other in axes if other and other.places.keys() == axis.places.keys()
+        ]
+        return _common_axis(sides)
+
+    return [in_order(op, axes, tuple(axis and order_for(axis) for axis in axes)) for op, axes in parts]
 
 
 def _in_one_order(parts: Sequence[tuple[Op, Axes]]) -> tuple[list[Op], Axes]:
@@ -217,6 +230,14 @@ class Keyed(Expr):
     def __iter__(self) -> Iterator[Expr]:
         rows = iter(self._plain)
         return (Keyed(row.op, self.axes[1:]) for row in rows) if any(self.axes[1:]) else rows
+
+    def keys(self) -> list[Hashable]:
+        """The key of each element, as a solution has them."""
+        return list(element_keys(completed(self.axes, self.shape)))
+
+    def items(self) -> Iterator[tuple[Hashable, Expr]]:
+        """Each key, with its element."""
+        return zip(self.keys(), self.flatten(), strict=True)
 
     def __getitem__(self, key: Any) -> Expr:
         keys, flat = (key,) if len(self.axes) == 1 else key, 0

@@ -11,15 +11,17 @@ from isingc.limits import MAX_TABLE_ROWS
 from isingc.lowering.reachable_values import joint_values
 from isingc.model.context import here, located
 from isingc.model.expr import Expr, as_op
+from isingc.model.keyed import sorted_alike
 
 
 @located
 def table(function: Callable[..., Any], *arguments: Any) -> Expr:
     """`function(*arguments)`. It is called now, once for each combination of values that the arguments can reach.
 
-    Each argument arrives whole, as a NumPy array or a number, and every result must have the same shape.
+    Each argument arrives whole, as a NumPy array or a number, and every result must have the same shape. Axes
+    that have the same keys arrive in the same order, which is that of the first unknown. The result has no keys.
     """
-    operands = [as_op(argument) for argument in arguments]
+    operands = sorted_alike(arguments)
     if any(operand.is_inexact for operand in operands):
         raise PrecisionError("the arguments of a table must be exact", hint="round them with `quantize` or `levels=`")
     if all(operand.is_constant for operand in operands):

@@ -177,3 +177,18 @@ def test_resources_may_have_names():
     model.require(ic.no_overlap(start, ITEMS.value, pd.Series({"rope": "van", "tent": "van", "stove": "car"})))
     assert model.evaluate({"start": {"tent": 0, "stove": 0, "rope": 6}}).feasible
     assert not model.evaluate({"start": {"tent": 0, "stove": 9, "rope": 5}}).feasible
+
+
+def test_the_arguments_of_a_table_are_matched_by_key():
+    model = ic.Model()
+    x, y = model.int("x", 0, 3, ["a", "b"]), model.int("y", 0, 3, ["b", "a"])
+    digits = ic.table(lambda p, q, r: 100 * p + 10 * q + r, pd.Series({"b": 8, "a": 7}), x, y)
+    assert value_of(model, digits, {"x": {"a": 1, "b": 2}, "y": {"a": 3, "b": 0}}).tolist() == [713, 820]
+
+
+def test_a_keyed_value_lists_its_keys_and_items():
+    model = ic.Model()
+    does = model.bit("does", (COST.index, COST.columns))
+    assert does.keys() == list(COST.stack().index)
+    total = sum(COST.loc[key] * each for key, each in does.items())
+    assert value_of(model, total, {"does": COST < 3}) == 3
