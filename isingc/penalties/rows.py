@@ -85,6 +85,16 @@ def gather_rows(circuit: Circuit, gadgets: list[Gadget], starts: Array) -> Rows:
     return Rows(forms - forms.const, lo - const, hi - const, of_item, slopes, is_locked)
 
 
+def _find_live_bits(circuit: Circuit) -> Array:
+    """Those that the objective or a constraint depends on. A gate that only outputs read is mended at no cost."""
+    is_live = np.zeros(circuit.pool.count, bool)
+    for forms in (circuit.linear, circuit.left, circuit.right, *(each.inputs for each in circuit.constraints)):
+        is_live[forms.cols] = True
+    for gate in reversed(circuit.gates):
+        is_live[gate.inputs.cols[is_live[gate.bits].any(axis=1)[gate.readers]]] = True
+    return is_live
+
+
 def _write_out_sums(
     circuit: Circuit, gadgets: list[Gadget], starts: Array, forms: Affine, of_item: Array, slopes: Array, locked: Array
 ) -> Affine:
@@ -99,7 +109,7 @@ def _write_out_sums(
         is_private[each.inputs.cols] &= not each.excludes
     row_of, factor_of = np.full(pool.count, -1), np.zeros(pool.count, np.int64)
     row_of[forms.cols], factor_of[forms.cols] = forms.rows, forms.coef.data
-    changes, owners = [forms], [np.arange(len(forms))]
+    changes, owners, is_live = [forms], [np.arange(len(forms))], _find_live_bits(circuit)
     for gadget, start in reversed(list(zip(gadgets, starts.tolist(), strict=False))):
         gate = gadget.source
         if gate is None or isinstance(gate, Constraint):
@@ -116,7 +126,8 @@ def _write_out_sums(
             of_item[start + items], slopes[start + items] = rows, np.abs(factors)
             changes.append(sums - Affine.weighted(gate.bits[items], gate.weights[items]) * factors)
             owners.append(rows)
-        locked[gate.inputs.cols[~is_sum[gate.readers]]] = True
+        locks = ~is_sum & is_live[gate.bits].any(axis=1)
+        locked[gate.inputs.cols[locks[gate.readers]]] = True
     if not any(map(len, owners[1:])):
         return forms
     written = Affine.concatenate(changes).summed(np.concatenate(owners), len(forms))

@@ -152,3 +152,15 @@ def test_a_feasible_assignment_is_sought_once(monkeypatch):
     source = "var x: bit[9]\nrequire pick: (range(9) + 3) @ x == 30\nminimize 1e9 * sqrt(range(9)) @ (x * roll(x, 1))"
     ic.parse(source).compile(weights={"pick": 1e10}).verify(method="gadget by gadget")
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "var x: bit[60]\nrequire rule: sum(x) == 30\nminimize sum(x != roll(x, 1))",
+        "var x: bit[30]\nrequire rule: x + roll(x, 1) <= 1\nmaximize (range(30) % 7 + 1) @ x",
+    ],
+)
+def test_an_output_raises_no_weight(source):
+    plain, shown = (ic.parse(source + more).compile() for more in ("", "\noutput y = sum(x[:9]) >= 4"))
+    assert shown.scales.heaviest == plain.scales.heaviest
