@@ -33,22 +33,31 @@ nav:
   - Getting answers:
       - command-line.md
       - solving.md
-      - proving.md
       - rounds.md
+      - proving.md
+      - report.md
+  - Machines:
       - embedding.md
       - chips.md
-      - report.md
       - gate-model.md
   - Inside:
       - compiler.md
       - presolve.md
       - extending.md
   - Benchmarks:
-      - benchmarks/proving.md
-      - benchmarks/embedding.md
-      - benchmarks/chips.md
+      - benchmarks/index.md
+      - benchmarks/size.md
+      - benchmarks/compiler.md
+      - benchmarks/rounds.md
       - benchmarks/solving.md
+      - benchmarks/proving.md
+      - benchmarks/chips.md
       - benchmarks/thesis.md
+      - benchmarks/embedding.md
+      - benchmarks/networks.md
+      - benchmarks/speed.md
+      - benchmarks/formats.md
+      - benchmarks/gate-model.md
   - Reference:
       - api.md
       - glossary.md
