@@ -42,9 +42,11 @@ class Domain:
 
 def is_always_in(x: Op, domain: Domain, quickly: bool = False) -> bool:
     """Whether that is proved with no help from the requirements. `quickly` leaves out the costly methods."""
+    if not x.size:
+        return True
     if x.is_inexact and domain.last is not None:
         return False
-    if not x.size or domain.holds(bounds(x)):
+    if domain.holds(bounds(x)):
         return True
     if (values := possible_values(x)) and domain.holds(values):
         return True

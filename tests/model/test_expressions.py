@@ -130,3 +130,9 @@ def test_checks_fall_back_on_listing_values_where_bounds_are_loose():
     compiled = model.compile()
     assert compiled.decode(compiled.encode({"a": 1, "b": 0}))["y"] == 7
     assert not model.evaluate({"a": 0, "b": 0}).feasible
+
+
+def test_an_empty_requirement_holds_even_if_it_is_unrounded():
+    model = ic.parse("var b: bit\nrequire sqrt(b + zeros([0, 2]))")
+    assert model.evaluate({"b": 1}).feasible
+    assert model.compile().bqm.num_variables == 1
