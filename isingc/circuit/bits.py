@@ -44,8 +44,7 @@ class Bits:
     def new(self, origin: Origin, count: int, width: int, group: str | None = None) -> Array:
         """`count` rows of `width` fresh bits. `group` makes each row a `wall` or `one-hot`."""
         start, stop = self.count, self.count + count * width
-        if stop > MAX_BITS:
-            raise LimitError(f"a model may have at most {MAX_BITS:,} bits, and this takes it to {stop:,}", origin.loc)
+        self.check_room(count * width, origin.loc)
         if stop > len(self.first):
             for name in ("first", "width", "is_one_hot", "_origin_numbers", "_is_declared", "budget"):
                 old = getattr(self, name)
@@ -60,6 +59,11 @@ class Bits:
             self.origins.append(origin)
             self.starts.append(start)
         return bits
+
+    def check_room(self, count: int, loc: Location | None) -> None:
+        """Raises LimitError unless so many more bits fit."""
+        if (total := self.count + count) > MAX_BITS:
+            raise LimitError(f"a model may have at most {MAX_BITS:,} bits, and this takes it to {total:,}", loc)
 
     def origin_numbers(self, bits: Array) -> Array:
         return np.asarray(self._origin_numbers[bits])

@@ -22,6 +22,7 @@ def conjunctions(builder: Builder, a: Array, b: Array) -> Array:
 def _find_conjunctions(builder: Builder, keys: Array) -> Array:
     """The bit for each of these distinct pairs of different bits, made if it is new."""
     known = builder.conjunctions
+    builder.pool.check_room(len(keys) - len(known), builder.loc)  # looking up millions of keys would take many seconds
     bits = np.array([known.get(key, -1) for key in keys.tolist()], np.int64) if known else np.full(len(keys), -1)
     fresh = keys[bits < 0]
     made = builder.new_bits("and", len(fresh), 1)

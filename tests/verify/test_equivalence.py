@@ -1,6 +1,7 @@
 """CP-SAT proves models that are too large to enumerate, and never one that is wrong."""
 
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -96,3 +97,8 @@ def check_changed_program(seed):
 def test_random_programs_are_proved_but_not_once_their_meaning_has_changed():
     proved, refuted = np.sum([*map(check_changed_program, range(30))], axis=0)
     assert proved >= 24 and refuted >= 8
+
+
+def test_a_tolerance_as_wide_as_the_objective_proves_nothing():
+    verdict = ic.parse("var x: int(0, 900)\nminimize exp(-x)").compile().verify()
+    assert all(float(tolerance) < 1e-3 for tolerance in re.findall(r"within (\S+e\S\d+)", str(verdict)))

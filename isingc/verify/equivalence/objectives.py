@@ -102,7 +102,8 @@ def claim_objective(miter: Miter, equal: Mapping[int, Affine], may_exceed: bool)
     biases = ours * np.concatenate([written.linear, written.upper.data])
     const = ours * written.offset - theirs * float(graph.objective.const[0])
     size = ours * (written.span + abs(written.offset))
-    is_exact = graph.objective.is_exact.all() and (model.is_on_grid or not written.span) and 64 * size < FLOAT64_EXACT
+    has_room = ours * (64 * written.span + 4 * abs(written.offset)) < FLOAT64_EXACT  # the constants only cancel
+    is_exact = graph.objective.is_exact.all() and (model.is_on_grid or not written.span) and has_room
     if max(len(graph), width) * width <= _MOST_CELLS and miter.artifact.readout.level_forms.den == 1:
         square, expansion = np.zeros((width + 1, width + 1)), _Expansion(miter, equal)
         square[first, second], square[-1, -1] = biases, const

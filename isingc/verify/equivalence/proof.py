@@ -77,6 +77,8 @@ def _prove_faithfulness(miter: Miter, referee: Referee, items: list[Item], claim
 
 def _prove_objective(miter: Miter, equal: dict[int, Affine], claims: list[str], may_exceed: bool) -> bool:
     claim, tolerance = claim_objective(miter, equal, may_exceed)
+    if tolerance > miter.artifact.scales.step / miter.artifact.scale > 0:  # such a claim would say nothing of optima
+        return False
     is_proved = miter.prove([claim])
     if is_proved and miter.artifact.program.objective:
         within = f", to within {tolerance:.0e}" if tolerance else ""
