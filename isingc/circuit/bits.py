@@ -69,7 +69,7 @@ class Bits:
         return np.asarray(self._origin_numbers[bits])
 
     def origin(self, bit: int) -> Origin:
-        return self.origins[self._origin_numbers[bit]]
+        return self.origins[int(self._origin_numbers[bit])]
 
     def are_declared(self, bits: Array) -> Array:
         return np.asarray(self._is_declared[bits])

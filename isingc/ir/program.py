@@ -172,7 +172,7 @@ class Program:
             return indexed(variable.name, variable.shape, entry - self.spans[variable.name].start)
         requirement, element = self.postsolve.enforced[entry].tolist()
         if requirement >= 0:
-            return self.requirements[requirement].element_name(element)
+            return self.requirements[int(requirement)].element_name(element)
         return self.source.entry_name(self.postsolve.entries[entry])
 
     @cached_property

@@ -408,7 +408,8 @@ class Expr:
 
     def dot(self, other: Any) -> "Expr":
         """The same as `self @ other`."""
-        return self @ other
+        product: Expr = self @ other
+        return product
 
     def _along(self, axis: Any) -> Op:
         return arranging.axis_last(self.op, as_axis(axis))

@@ -41,7 +41,7 @@ def read_bqm(path: PathLike) -> Problem:
         count, couplers = header["shape"]
         offset, nodes = take(1, bias="dtype"), take(count, start="ntype", bias="dtype")
         ends = take(2 * couplers, neighbour="itype", bias="dtype")
-        degrees = np.diff(nodes["start"].astype(np.int64), append=len(ends))
+        degrees: Array = np.diff(nodes["start"].astype(np.int64), append=len(ends))
         if degrees.sum() != len(ends) or (degrees < 0).any():
             raise ValueError("its lists of neighbours overlap")
         owners, neighbours = np.repeat(np.arange(count), degrees), ends["neighbour"].astype(np.int64)
@@ -59,7 +59,7 @@ def read_bqm(path: PathLike) -> Problem:
 def _select_couplers(heads: Array, tails: Array, biases: Array) -> tuple[Array, Array, Array]:
     """Those whose head comes before their tail, in order. NaN would differ from itself, so it becomes infinity."""
     kept = np.flatnonzero(heads < tails)
-    kept = kept[np.lexsort((tails[kept], heads[kept]))]
+    kept = kept[np.argsort((heads[kept] << 32) + tails[kept], kind="stable")]
     return heads[kept], tails[kept], np.where(np.isnan(biases[kept]), np.inf, biases[kept])
 
 

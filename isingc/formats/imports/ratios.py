@@ -45,15 +45,15 @@ def _count_places(values: Array) -> Array:
 def _find_denominators(sizes: Array, windows: Array) -> Array:
     """That of the first convergent within each window, by continued fractions; 0 if chance could explain it."""
     found = np.zeros(len(sizes), np.int64)
-    left, rest, before, last = np.flatnonzero(sizes), sizes % 1, 0 * sizes, np.ones_like(sizes)
+    left, rest, before, last = np.flatnonzero(sizes), sizes - np.floor(sizes), 0 * sizes, np.ones_like(sizes)
     while len(left):
-        is_telling = windows[left] * last**2 <= _CHANCE
-        fits = is_telling & (np.abs(np.rint(sizes[left] * last) / last - sizes[left]) <= windows[left])
+        is_telling = windows * last**2 <= _CHANCE
+        fits = is_telling & (np.abs(np.rint(sizes * last) / last - sizes) <= windows)
         found[left[fits]] = last[fits]
-        goes_on = is_telling & ~fits & (rest > 1e-18)
-        left, rest, before, last = left[goes_on], rest[goes_on], before[goes_on], last[goes_on]
-        digit, rest = np.divmod(1 / rest, 1)
-        before, last = last, digit * last + before
+        goes_on = np.flatnonzero(is_telling & ~fits & (rest > 1e-18))
+        left, sizes, windows, rest, before, last = (x[goes_on] for x in (left, sizes, windows, rest, before, last))
+        digit = np.floor(inverse := 1 / rest)  # several times faster than `np.divmod`
+        rest, before, last = inverse - digit, last, digit * last + before
     return found
 
 
