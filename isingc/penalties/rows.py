@@ -91,7 +91,7 @@ def _find_live_bits(circuit: Circuit) -> Array:
     for forms in (circuit.linear, circuit.left, circuit.right, *(each.inputs for each in circuit.constraints)):
         is_live[forms.cols] = True
     for gate in reversed(circuit.gates):
-        is_live[gate.inputs.cols[is_live[gate.bits].any(axis=1)[gate.readers]]] = True
+        is_live[gate.inputs.cols[np.asarray(is_live[gate.bits].any(axis=1))[gate.readers]]] = True
     return is_live
 
 
