@@ -32,7 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--explain", action="store_true", help="break the cost down by line and cell, and list the rules that fired"
     )
     group.add_argument("--emit", choices=["ir", "circuit"], help="print the array IR or the circuit, and stop there")
-    group.add_argument("-o", "--output", metavar="FILE", help="write the model, in the format of the file's extension")
+    group.add_argument(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="write the model, in the format of the file's extension; may be repeated",
+    )
     group.add_argument("--html", metavar="FILE", help="write the report as a web page")
     group.add_argument(
         "--plot", type=options.picture, metavar="FILE", help="draw the chains on the chip (.png, .svg or .pdf)"
@@ -45,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     search = options.embed_options(args)
     _check_usage(args)
     model = options.load_model(args)
-    for path in filter(None, (args.output, args.html, args.plot, args.save_embedding)):
+    for path in filter(None, (*args.output, args.html, args.plot, args.save_embedding)):
         check_not_input(path)  # now that the program's data files are known, and before anything is written
     if args.emit:
         print(model.ir() if args.emit == "ir" else options.compile_model(model, args).circuit(), end="")
@@ -53,8 +60,8 @@ def run(args: argparse.Namespace) -> int:
     compiled = options.compile_model(model, args)
     if args.tune is not None:
         compiled = compiled.tuned(reads=args.tune, seed=args.seed, progress=True)
-    if args.output:
-        compiled.save(args.output)
+    for path in args.output:
+        compiled.save(path)
     if not args.json:
         print(compiled.report, flush=True)
         if args.explain:
@@ -81,16 +88,16 @@ def _check_usage(args: argparse.Namespace) -> None:
         _refuse_with("--emit", args, ("embed", "output", "html", "json", "explain", "tune"))
     if args.embed == "all":
         _refuse_with("--embed all", args, ("plot", "html", "embedding", "save_embedding"))
-    options.check_outputs([args.output, args.html, args.plot, args.save_embedding], [args.file, args.embed])
-    options.check_outputs([args.output, args.html, args.plot], [args.embedding])  # it may be saved over itself
+    options.check_outputs([*args.output, args.html, args.plot, args.save_embedding], [args.file, args.embed])
+    options.check_outputs([*args.output, args.html, args.plot], [args.embedding])  # it may be saved over itself
     if args.embed not in (None, "all"):
         from isingc.hardware import as_target
 
         args.embed = as_target(args.embed)
-    if args.output:
+    for path in args.output:
         from isingc.formats.exports import writer_for
 
-        writer_for(args.output)  # refuses an unknown format before the work of compiling
+        writer_for(path)  # refuses an unknown format before the work of compiling
 
 
 def _refuse_with(option: str, args: argparse.Namespace, names: tuple[str, ...]) -> None:

@@ -7,19 +7,19 @@ from isingc.cli.printing import format_solution, print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="an .isingc file, or a bare .bqm or .qubo")
+    options.add_model_arguments(parser)
     parser.add_argument("samples", metavar="SAMPLES", help="a .json, .csv, .txt or .npy file, of bits or of spins")
     parser.add_argument("--all", action="store_true", help="print every sample in the file's order, not only the best")
     options.add_json_argument(parser)
+    options.add_compile_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from isingc.formats.data.samples import read_samples
     from isingc.formats.imports import load_compiled
-    from isingc.syntax import load
 
-    is_bare = args.model.lower().endswith((".bqm", ".qubo", ".json"))  # its bits are its variables, however compiled
-    compiled = load(args.model).compile() if is_bare else load_compiled(args.model)
+    is_saved = options.is_used_as_saved(args) and not args.const
+    compiled = load_compiled(args.file) if is_saved else options.compile_model(options.load_model(args), args)
     program = compiled.program
     solutions = compiled.decode(read_samples(args.samples, compiled.labels))
     sense = -1 if program.maximize else 1

@@ -98,9 +98,13 @@ def add_compile_arguments(parser: argparse.ArgumentParser, goal: str = "qubits")
     group.add_argument("--no-tables", action="store_true", help="lower gate by gate wherever that is possible")
 
 
-def compile_model(model: "Model", args: argparse.Namespace) -> "Compiled":
+def is_used_as_saved(args: argparse.Namespace) -> bool:
     """A saved model is used as it is, bit for bit, unless an option asks for another model of its program."""
-    if args.file.lower().endswith(".isingc") and not any(vars(args).get(name) for name in _SHAPING_OPTIONS):
+    return args.file.lower().endswith(".isingc") and not any(vars(args).get(name) for name in _SHAPING_OPTIONS)
+
+
+def compile_model(model: "Model", args: argparse.Namespace) -> "Compiled":
+    if is_used_as_saved(args):
         from isingc.formats.imports import load_compiled
 
         return load_compiled(args.file)

@@ -148,6 +148,8 @@ def _load_judge(args: argparse.Namespace) -> "Model | None":
         return None
     if args.judge != "original":
         return options.load_model(argparse.Namespace(**vars(args) | {"file": args.judge}))
+    if args.file.lower().endswith(".isingc"):
+        raise InputError("a saved model cannot drop its roundings", hint="solve its program with --judge original")
     with unrounded():
         return options.load_model(args)
 

@@ -128,3 +128,21 @@ def test_many_variables_are_listed_down_the_page(tmp_path):
         ["30", "1"],
         ["the other 38", "0"],
     ]
+
+
+@pytest.mark.parametrize("options", ["", "--no-presolve --bits 12"])
+def test_decode_takes_the_model_that_compile_took(options, run, tmp_path):
+    (tmp_path / "m.mps").write_text(MPS)
+    run(f"compile m.mps -o m.isingc -o m.bqm {options}")
+    with (tmp_path / "m.bqm").open("rb") as file:
+        samples = dimod.ExactSolver().sample(dimod.BQM.from_file(file))
+    (tmp_path / "s.json").write_text(json.dumps(samples.to_serializable()))
+    decoded = run(f"decode m.mps s.json {options}")
+    assert decoded == run("decode m.isingc s.json")
+    assert decoded["best"]["objective"] == -6.5
+
+
+def test_a_saved_model_is_not_passed_off_as_its_unrounded_original(tmp_path, capsys):
+    ic.parse("var n: int(0, 3)\nmaximize quantize(n / 3, 1)").compile().save(tmp_path / "m.isingc")
+    assert main(["solve", str(tmp_path / "m.isingc"), "--judge", "original"]) == 2
+    assert "cannot drop its roundings" in capsys.readouterr().err
