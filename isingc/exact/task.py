@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from isingc.exact.unary import Unary, tabulate_unary
 from isingc.flat import Graph, flatten
+from isingc.flat.unary import Unary, tabulate_unary
 from isingc.hardware.search.problem import Clock
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array

@@ -11,10 +11,10 @@ import numpy as np
 
 from isingc.circuit.affine import Affine
 from isingc.exact.task import Task
-from isingc.exact.unary import find_end_entries
 from isingc.flat import Graph, Kind, Relation, Sums
 from isingc.flat.evaluation import node_values
 from isingc.flat.graph import FLOAT_ERROR
+from isingc.flat.unary import find_end_entries
 from isingc.ir.numbers import Array
 
 _FEWEST_STOPS = 4
@@ -107,7 +107,10 @@ def _is_only_a_permutation(task: Task, count: int) -> bool:
 
 
 def _find_pairs(graph: Graph) -> Array | None:
-    """The two entries of each term of the objective, if no node reads more, and none compares a rounded value."""
+    """The two entries of each term of the objective, if no node reads more, and none compares a rounded value.
+
+    A term that reads no entry, such as the distance from a depot to a fixed first stop, has its first after its last.
+    """
     first, last = find_end_entries(graph)
     forms = graph.arguments.forms
     readers = graph.owners[forms.rows]
@@ -121,7 +124,7 @@ def _find_pairs(graph: Graph) -> Array | None:
 def _chain(pairs: Array, entries: Array) -> Array | None:
     """The entries in order, if the pairs join them into one path or one cycle."""
     neighbours = {entry: set[int]() for entry in entries.tolist()}
-    for a, b in np.unique(pairs[pairs[:, 0] != pairs[:, 1]], axis=0).tolist():
+    for a, b in np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0).tolist():
         neighbours[a].add(b)
         neighbours[b].add(a)
     if any(len(own) > 2 for own in neighbours.values()):
@@ -134,13 +137,14 @@ def _chain(pairs: Array, entries: Array) -> Array | None:
 
 def _read_distances(graph: Graph, pairs: Array, order: Array) -> Tour | None:
     count, objective = len(order), graph.objective
-    position = np.zeros(graph.entries, np.int64)
+    position = np.zeros(graph.entries + 1, np.int64)
     position[order] = np.arange(count)
     low, high = np.sort(position[pairs], axis=1).T
     # Link t joins positions t and t + 1, and the last link closes a cycle. Terms on one position come after the links.
     groups = np.where(low == high, count + low, np.where(high - low == 1, low, count - 1))
-    forms = Affine.from_terms(groups, objective.forms.cols, objective.forms.coef, 2 * count)
-    parts = Sums(forms.in_floats(), np.zeros(2 * count, bool)).forms.matrix(len(graph))
+    groups[pairs[:, 0] > pairs[:, 1]] = 2 * count  # and last come the constants
+    forms = Affine.from_terms(groups, objective.forms.cols, objective.forms.coef, 2 * count + 1)
+    parts = Sums(forms.in_floats(), np.zeros(2 * count + 1, bool)).forms.matrix(len(graph))
 
     def tabulate(is_column: Array) -> Array:
         """Each group's value, with some positions at level i and the others at level j."""
@@ -150,18 +154,18 @@ def _read_distances(graph: Graph, pairs: Array, order: Array) -> Tour | None:
             levels = np.repeat(graph.lo[: graph.entries, None], len(i), axis=1)
             levels[order] = np.where(is_column[:, None], j, i)
             tables.append(parts @ node_values(graph, levels))
-        return np.hstack(tables).reshape(2 * count, count, count)
+        return np.hstack(tables).reshape(-1, count, count)
 
     tables = tabulate(np.arange(count) % 2 == 1)
     links = [table.T if link % 2 else table for link, table in enumerate(tables[: count - 1])]
-    alone = np.diagonal(tables[count:], axis1=1, axis2=2)
+    alone = np.diagonal(tables[count:-1], axis1=1, axis2=2)
     is_cycle = bool((groups == count - 1).any())
     if is_cycle:
         links.append(tabulate(np.arange(count) == 0)[count - 1])
     shared = alone if is_cycle else alone[1:-1]
     if any((link != links[0]).any() for link in links) or (shared != shared[0]).any():
         return None
-    distances, const = links[0], float(objective.const[0] + shared[0].sum())
+    distances, const = links[0], float(objective.const[0] + shared[0].sum() + tables[-1, 0, 0])
     if not is_cycle:
         distances = np.pad(distances, (0, 1))
         distances[-1, :-1], distances[:-1, -1] = alone[0] - shared[0], alone[-1] - shared[0]

@@ -24,10 +24,10 @@ from isingc.exact.fixed_point import (
     shorten,
 )
 from isingc.exact.sums import SumReader
-from isingc.exact.unary import Unary
 from isingc.flat import Graph, Kind, Relation, Sums
 from isingc.flat.graph import FLOAT_ERROR
 from isingc.flat.logic import FLOAT_MARGIN
+from isingc.flat.unary import Unary
 from isingc.ir.curves import CURVES
 from isingc.ir.numbers import Array
 

@@ -10,8 +10,6 @@ from isingc.circuit.affine import alike, reduce_runs
 from isingc.flat import Graph, Kind, Relation
 from isingc.ir.numbers import Array
 
-_MOST_LIMITS = 64  # the longest rows say most about what a random assignment may be
-
 
 class Group(NamedTuple):
     """Entries that all have the same levels."""
@@ -59,20 +57,6 @@ def make_whole(groups: list[Group], graph: Graph, levels: Array, rng: np.random.
                 drawn = lo + rng.choice(hi - lo + 1, len(entries), replace=False)
                 levels[np.delete(shuffled, holders), column] = drawn[~np.isin(drawn, used)][: len(entries) - len(used)]
     return levels
-
-
-def draw_levels(groups: list[Group], graph: Graph, count: int, rng: np.random.Generator) -> Array:
-    """Random assignments, as columns, in which the groups are whole and no limit on a number of set bits is passed."""
-    lo, hi = (end[: graph.entries, None].astype(np.int64) for end in (graph.lo, graph.hi))
-    levels = rng.integers(lo, hi + 1, (graph.entries, count))
-    sums = graph.constraints.sums
-    is_limit = _rows_where(graph, _bits(graph)) & (graph.constraints.relations == Relation.AT_LEAST) & (sums.const > 0)
-    rows = np.flatnonzero(is_limit)
-    for row in rows[np.argsort(-sums.forms.lengths[rows], kind="stable")[:_MOST_LIMITS]].tolist():
-        bits = sums.forms.row(row).cols
-        turns = np.argsort(np.argsort(rng.random((len(bits), count)) - levels[bits], axis=0), axis=0)
-        levels[bits] *= turns < sums.const[row]
-    return make_whole(groups, graph, levels, rng)
 
 
 def _bits(graph: Graph) -> Array:

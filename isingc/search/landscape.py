@@ -8,7 +8,8 @@ import numpy as np
 from isingc.circuit.affine import Affine, first_of_runs, offsets, reduce_runs
 from isingc.flat import Graph, Kind, Relation, Sums
 from isingc.ir.numbers import Array
-from isingc.search.groups import Group, find_groups
+from isingc.search.budgets import Budget, find_budgets
+from isingc.search.groups import Group, find_groups, make_whole
 from isingc.search.kernel import layout
 from isingc.search.kernel.layout import Walker
 from isingc.search.kernel.walking import KINDS_OF_MOVE
@@ -24,6 +25,7 @@ _WIDEST_SPAN = 1e15
 class Landscape:
     graph: Graph  # with margins, and without the constraints that the groups keep
     groups: list[Group]
+    budgets: list[Budget]
     blank: Walker  # every run works on a copy
     step: float  # the least improvement of the objective that counts
     floor: float  # no assignment has a lower objective
@@ -40,10 +42,20 @@ class Landscape:
         """How many entries can move."""
         return len(self.blank.members)
 
+    def draw_levels(self, count: int, rng: np.random.Generator) -> Array:
+        """Random assignments, as columns, in which the groups are whole and the budgets are kept."""
+        graph = self.graph
+        lo, hi = (end[: graph.entries, None].astype(np.int64) for end in (graph.lo, graph.hi))
+        levels = rng.integers(lo, hi + 1, (graph.entries, count))
+        for budget in self.budgets:
+            budget.enforce(levels, rng)
+        return make_whole(self.groups, graph, levels, rng)
+
 
 def lay_out(graph: Graph) -> Landscape:
     groups, is_kept = find_groups(graph)
-    whole = with_margins(replace(graph, constraints=graph.constraints[np.flatnonzero(~is_kept)]))
+    graph = replace(graph, constraints=graph.constraints[np.flatnonzero(~is_kept)])
+    budgets, whole = find_budgets(graph), with_margins(graph)
     graph, pairs = gather_products(whole)
     caps = _parts_of_objective(graph)
     missed = Sums.concatenate([graph.constraints.sums, caps])
@@ -79,7 +91,7 @@ def lay_out(graph: Graph) -> Landscape:
     )
     objective, scale = whole.objective, float(typical_terms(whole, whole.objective)[0])
     step = max(np.gcd.reduce(objective.coef.astype(np.int64)), 1) if objective.is_exact[0] else scale * _FLOAT_STEP
-    return Landscape(whole, groups, blank, float(step), float(whole.span(objective)[0][0]), scale)
+    return Landscape(whole, groups, budgets, blank, float(step), float(whole.span(objective)[0][0]), scale)
 
 
 def typical_terms(graph: Graph, sums: Sums) -> Array:

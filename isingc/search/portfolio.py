@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from isingc.ir.numbers import Array
-from isingc.search.groups import draw_levels, make_whole
+from isingc.search.groups import make_whole
 from isingc.search.kernel.chance import SEEDS
 from isingc.search.kernel.walking import BREAKOUT, CAPPED, PRICED
 from isingc.search.landscape import Landscape
@@ -132,7 +132,7 @@ class Portfolio:
     def _starts(self) -> Array:
         """Random ones, and in turn the lowest levels, which suit a program whose answers are sparse."""
         graph, groups = self._landscape.graph, self._landscape.groups
-        starts = draw_levels(groups, graph, len(self._fresh), self._rng)
+        starts = self._landscape.draw_levels(len(self._fresh), self._rng)
         starts[:, self._rounds % 2 :: 2] = graph.lo[: graph.entries, None]
         return make_whole(groups, graph, starts, self._rng).T
 

@@ -16,7 +16,7 @@ from isingc.ir.numbers import Array
 from isingc.ir.program import Program
 from isingc.presolve import presolve
 from isingc.search.beam import Beam, Decoded, list_orders
-from isingc.search.groups import draw_levels, make_whole
+from isingc.search.groups import make_whole
 from isingc.search.kernel.walking import PRICED
 from isingc.search.landscape import lay_out
 from isingc.search.portfolio import Portfolio, draw_seed
@@ -62,8 +62,8 @@ class Searcher:
         self.runners_up: Array | None = None
 
     def draw(self, count: int) -> Array:
-        """Random assignments that keep the program's one-hot rows, permutations and counts."""
-        return self._presolved.restore(draw_levels(self._landscape.groups, self._graph, count, self._rng))
+        """Random assignments that keep the program's one-hot rows, permutations, counts and budgets of changes."""
+        return self._presolved.restore(self._landscape.draw_levels(count, self._rng))
 
     def measure(self, levels: Array) -> Array:
         """How far each assignment is from meeting the requirements."""

@@ -12,7 +12,7 @@ from isingc.flat import flatten
 from isingc.flat.evaluation import node_values, shortfalls, sum_values
 from isingc.hardware.search.problem import Clock
 from isingc.ir.interpreter import run
-from isingc.search.groups import draw_levels, find_groups, make_whole
+from isingc.search.groups import find_groups, make_whole
 from isingc.search.kernel.walking import BREAKOUT, CAPPED, PRICED
 from isingc.search.landscape import lay_out
 from isingc.search.margins import with_margins
@@ -44,7 +44,7 @@ def every_kind():
 
 def walk(program, style, work, is_compiled=False):
     landscape = lay_out(flatten(program))
-    start = draw_levels(landscape.groups, landscape.graph, 1, np.random.default_rng(0))[:, 0]
+    start = landscape.draw_levels(1, np.random.default_rng(0))[:, 0]
     return landscape, landscape.movers and perform(landscape, Run(style, start, work, 12345), Clock(), is_compiled)
 
 
@@ -145,14 +145,28 @@ def test_a_path_of_differences_is_no_permutation():
     assert not find_groups(graph)[1].any()
 
 
-def test_random_assignments_keep_a_budget_of_flips():
-    graph = flatten(ic.parse("var x: bit[60]\nrequire sum(x) <= 3").program)
-    levels = draw_levels(find_groups(graph)[0], graph, 200, np.random.default_rng(0))
-    assert levels.sum(0).max() == 3 and levels.any(1).all()
+@pytest.mark.parametrize(
+    ("kind", "rule"),
+    [
+        ("bit", "sum(x) <= 3"),
+        ("bit", "sum(x) >= 57"),
+        ("bit", "sum(xor(x, x0)) == 3"),
+        ("bit", "2 * sum(abs(x - x0)) < 8"),
+        ("spin", "x @ (2 * x0 - 1) >= 54"),
+        ("choice(4)", "sum(x != x0) <= 3"),
+        ("choice(4)", "sum(x == 0) <= 3"),
+        ("int(-2, 2)", "sum(abs(x - x0)) <= 5"),
+    ],
+)
+def test_random_assignments_keep_a_budget_however_it_is_spelt(kind, rule):
+    program = ic.parse(f"const x0 = range(60) % 2\nvar x: {kind}[60]\nrequire {rule}").program
+    levels = lay_out(flatten(program)).draw_levels(400, np.random.default_rng(0))
+    assert run(program, levels).feasible.all()
+    assert np.ptp(levels, axis=1).all() and np.unique(levels, axis=1).shape[1] > 350
 
 
 def test_a_run_ends_when_the_clock_does():
     landscape = lay_out(flatten(every_kind()))
-    start = draw_levels(landscape.groups, landscape.graph, 1, np.random.default_rng(0))[:, 0]
+    start = landscape.draw_levels(1, np.random.default_rng(0))[:, 0]
     found = perform(landscape, Run(STYLES[0], start, 10**15, 1), Clock(cancelled=True), is_compiled=False)
     assert found.work < 100_000 and found.miss < math.inf

@@ -14,8 +14,8 @@ from isingc.exact.fixed_point import SUM_BITS, Fixed, combine, scale_for, size_o
 from isingc.exact.solver import solve
 from isingc.exact.task import Task
 from isingc.exact.translation import Translation
-from isingc.exact.unary import tabulate_unary
 from isingc.flat import flatten
+from isingc.flat.unary import tabulate_unary
 from isingc.ir.numbers import FLOAT64_EXACT, Array
 
 _FLOAT_SHARE = 1e-9  # of a value's size: how far apart two float versions of it may be, beyond the rounding to integers

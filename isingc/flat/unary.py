@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from isingc.circuit.affine import reduce_runs
-from isingc.flat import Constraints, Graph, Sums
 from isingc.flat.evaluation import apply, batches, shortfalls, sum_values
+from isingc.flat.graph import Constraints, Graph, Sums
 from isingc.ir.numbers import Array
 
 _MOST_LEVELS = 1_024
