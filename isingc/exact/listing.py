@@ -49,7 +49,12 @@ def list_everything(task: Task) -> None:
     total, strides, chunk = int(counts.prod()), np.cumprod(counts) // counts, _CHUNK_WORK // _work_of(task) + 1
     for start in range(0, total, chunk):
         task.offer(first[:, None] + np.arange(start, min(start + chunk, total)) // strides[:, None] % counts[:, None])
-    is_rounded = isinstance(task.cost, float) and task.best is not None
+    _close(task)
+
+
+def _close(task: Task) -> None:
+    """After every feasible assignment has been offered. Objectives that tie in float64 may still differ."""
+    is_rounded = isinstance(task.cost, float) and task.best is not None and not task.graph.objective.is_exact[0]
     task.raise_bound(_METHOD, math.inf, FLOAT_ERROR * max(abs(task.cost), 1) if is_rounded else 0.0)
 
 
@@ -153,7 +158,7 @@ def _list_within_constraint(task: Task, most: int) -> None:
             moves = _Moves.of(task, constraints.sums[np.array([row])].scaled(sign))
             if moves and (found := moves.combine(-moves.least, most)) is not None:
                 if all(_offer_all(task, moves, sets, lambda: task.is_settled) for sets, _ in found):
-                    task.raise_bound(_METHOD, math.inf)
+                    _close(task)
                 return
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Real
+from numbers import Integral, Real
 
 from isingc.errors import InfeasibleError, InputError, LimitError, PrecisionError
 from isingc.exact.conflict import find_conflict
@@ -77,6 +77,8 @@ def prove(
     """
     if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
         raise InputError(f"the time limit must be a number of seconds above 0, not {time_limit!r}")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(f"the seed must be a whole number, at least 0, not {seed!r}")
     began, said = time.time(), [*notes]
     clock = Clock(math.inf if time_limit is None else began + float(time_limit))
     try:

@@ -144,7 +144,7 @@ def to_array(name: str, axes: tuple[Axis, ...], value: Any) -> Any:
     if not is_labelled(value):
         return value
     try:
-        given, data = split_keys(value)
+        given, data = split_keys(_from_json(value, axes))
         data = np.array(data, object) if isinstance(data, list) else data
         if len(given) == len(axes) + 1:  # the rows of a DataFrame are a batch
             return reordered(data, given, (None, *axes))
@@ -153,3 +153,11 @@ def to_array(name: str, axes: tuple[Axis, ...], value: Any) -> Any:
         return reordered(data, given, axes)
     except ModelError as error:
         raise InputError(f"in the value of `{name}`, {error.message}", hint="give a value for each key") from None
+
+
+def _from_json(value: Any, axes: tuple[Axis, ...]) -> Any:
+    """JSON has only text for keys. If a mapping's keys are the elements' written out, they are put back."""
+    if not (isinstance(value, Mapping) and all(isinstance(key, str) for key in value)):
+        return value
+    written = {str(key): key for key in element_keys(axes)}
+    return {written[key]: each for key, each in value.items()} if written.keys() == value.keys() else value

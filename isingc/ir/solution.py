@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from isingc.errors import InputError
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.program import Condition, Program
@@ -53,6 +54,14 @@ class Solution:
             "values": {str(name): _for_json(value) for name, value in self.values.items()},
             "objective": None if self.objective != self.objective else self.objective,
         }
+
+
+def start_levels(program: Program, start: Any) -> Array:
+    """The levels of the assignment that a user gave to go on from."""
+    values = start.values if isinstance(start, Solution) else start
+    if not isinstance(values, Mapping):
+        raise InputError(f"`start` must give each variable a value, by name, not {values!r:.60}")
+    return program.levels(values)
 
 
 def _for_json(value: Any) -> Any:

@@ -20,7 +20,7 @@ from isingc.ir.op import Op, bounds, constant, schedule
 from isingc.ir.origin import Origin
 from isingc.ir.printer import format_program, list_parts
 from isingc.ir.program import Condition, Program, levels_of, on_grid, unknown_name
-from isingc.ir.solution import Solution, solutions
+from isingc.ir.solution import Solution, solutions, start_levels
 from isingc.limits import MAX_VARIABLE_VALUES
 from isingc.model import arithmetic, ordering
 from isingc.model.builtins import sizes
@@ -304,7 +304,7 @@ class Model(Solvable):
         from isingc.exact import prove
 
         program = self.program
-        levels = None if start is None else program.levels(start.values if isinstance(start, Solution) else start)
+        levels = None if start is None else start_levels(program, start)
         return prove(program, time_limit, start=levels, seed=seed, notes=self._notes_on(program))
 
     def _subject(self) -> "Subject":

@@ -286,6 +286,30 @@ def test_a_bad_time_limit_is_refused(limit):
         ic.parse(CONFLICT).prove(time_limit=limit)
 
 
+@pytest.mark.parametrize("options", [{"seed": -1}, {"seed": "a"}, {"start": [1]}])
+def test_a_bad_seed_or_start_is_refused(options):
+    with pytest.raises(ic.InputError, match=f"{next(iter(options))}.? must"):
+        ic.parse(CONFLICT).prove(**options)
+
+
+def test_objectives_that_tie_in_float64_are_proved_only_with_a_tolerance():
+    costs = np.array([4, 5, 9, 3, 3, 7, 8, 9, 2, 6, 5, 5])
+    source = "const C = 0\nvar x: bit[12]\nrequire (range(12) % 7 + 2) @ x >= 25\nminimize C @ x / 1000"
+    least, proof = (ic.parse(source + rest, {"C": costs}).prove() for rest in ("", " + 10 ** 15"))
+    assert proof.status == "optimal"
+    assert costs @ proof.best["x"] / 1000 <= least.best.objective + proof.tolerance
+
+
+def test_a_tour_may_leave_a_depot_for_a_fixed_stop():
+    source = """const D = 0
+    var t: choice(5)[5]
+    require all_different(t) and t[0] == 2
+    minimize D[0, t[0]] + sum(D[t[:-1], t[1:]]) + D[t[4], 1]"""
+    model = ic.parse(source, {"D": np.random.default_rng(0).integers(1, 99, (5, 5))})
+    proof = model.prove()
+    assert (proof.status, proof.method, proof.bound) == ("optimal", "CP-SAT on a circuit", brute_force(model))
+
+
 def test_the_command(tmp_path, capsys):
     (path := tmp_path / "conflict.qnn").write_text(CONFLICT)
     assert main(["prove", str(path), "--json"]) == 1
