@@ -9,12 +9,10 @@ from functools import cached_property
 from multiprocessing.pool import ThreadPool
 from typing import Any, NamedTuple, Self
 
-import dimod
 import numpy as np
 from tqdm import tqdm
 
 from isingc.errors import InputError
-from isingc.hardware import Embedding
 from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.sampling.problem import Problem
@@ -56,6 +54,7 @@ class Session:
     Attributes:
         jobs: Those that have finished.
         failure: Why sampling stopped early, if it did. No job is sent after that.
+        gauges: How many have been drawn.
     """
 
     def __init__(
@@ -75,6 +74,7 @@ class Session:
         self.sampler, self.given, self._rng = sampler, given, rng
         self.jobs: list[Job] = []
         self.failure: str | None = None
+        self.gauges = 0
         self._open = ExitStack()
         self._bar = tqdm(desc="sampling", total=reads, unit="read", disable=None if progress else True, leave=False)
 
@@ -85,26 +85,30 @@ class Session:
         self._bar.close()
         self._open.close()
 
-    def sample(self, problem: Problem, reads: int, gauges: int = 0) -> Array:
+    def sample(self, problem: Problem, reads: int, gauges: int = 0, kept: list[Array] | None = None) -> Array:
         """One row of bits for each read, with a column for each of the problem's spins.
 
         Reads may have been paid for. So a failure is raised only if nothing has been read yet: a later one sets
-        `failure`, and leaves this call and all later ones short of rows.
+        `failure`, and leaves this call and all later ones short of rows. Each job's rows are also added to `kept` as
+        soon as they arrive, for a caller that may be abandoned.
         """
-        width = len(problem.spins.h)
+        width, kept = len(problem.spins.h), [] if kept is None else kept
         if not width:
-            return np.zeros((reads, 0), np.int8)
+            kept.append(np.zeros((reads, 0), np.int8))
+            return kept[-1]
         parts = [np.zeros((0, width), np.int8)]
         try:
             for part in () if self.failure else self._run_all(problem, reads, gauges):
+                kept.append(part)
                 parts.append(part)
                 if not self._clock.left:
-                    self.failure = f"its share of the time limit was spent after {len(self.jobs):,} job(s)"
+                    self.stop("its share of the time limit was spent")
                     break
         except KeyboardInterrupt:
             if not self.jobs:
                 raise
-            self.note_interrupt()
+            self._clock.cancelled = True
+            self.stop("Ctrl-C")
         except Exception as error:
             if not self.jobs:
                 raise
@@ -112,9 +116,9 @@ class Session:
             warnings.warn(f"{self.failure}; the reads of the jobs before it are kept", stacklevel=2)
         return np.concatenate(parts)
 
-    def note_interrupt(self) -> None:
-        """Ends the run after Ctrl-C, with the reads so far."""
-        self.failure, self._clock.cancelled = f"Ctrl-C after {len(self.jobs):,} job(s)", True
+    def stop(self, reason: str) -> None:
+        """Ends the run with the reads so far."""
+        self.failure = f"{reason} after {len(self.jobs):,} job(s)"
 
     def account(self) -> dict[str, Any]:
         """The fields of `Stats` that say what the run cost."""
@@ -125,6 +129,7 @@ class Session:
             "chip_seconds": sum(times) if times else None,
             "job_log": list(self.jobs),
             "failure": self.failure,
+            "gauges": self.gauges,
         }
 
     def _run_all(self, problem: Problem, reads: int, gauges: int) -> Iterator[Array]:
@@ -135,6 +140,7 @@ class Session:
             with self._blaming():
                 turned = options if gauge is None else problem.options_in_gauge(options, gauge)
             programming = _Programming(problem.programmed(gauge, rng), turned, problem.site is not None, rng)
+            self.gauges += gauge is not None
             if self.sampler.is_threaded:
                 parts: Iterator[Array] = self._run_in_threads(programming, share, updates_per_sweep(problem))
             else:
@@ -204,13 +210,6 @@ class Session:
             yield
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             raise InputError(f"the sampler `{self.sampler.name}` refused the job: {error}") from error
-
-
-def draw(session: Session, problem: Problem, embedding: Embedding | None, reads: int, gauges: int) -> Any:
-    """A BINARY SampleSet of the logical model, with one row for each read."""
-    samples = session.sample(problem, reads, gauges), list(problem.bqm.variables)
-    sampleset = dimod.SampleSet.from_samples(samples, "BINARY", 0.0, sort_labels=False)
-    return embedding.unembed(sampleset) if embedding and samples[1] else sampleset
 
 
 def split_evenly(total: int, parts: int) -> list[int]:

@@ -8,18 +8,20 @@ import numpy as np
 from isingc.artifact import Artifact
 from isingc.errors import InputError, LimitError
 from isingc.hardware import Embedding
-from isingc.hardware.physics import simulated_physics
+from isingc.hardware.physics import Physics, simulated_physics
 from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_SAMPLED_BITS
-from isingc.sampling.chips import Control, find_target, make_plan, sample_on_chip
-from isingc.sampling.jobs import Session, draw
+from isingc.sampling.chips import Chip, RunOnChip, find_target, make_plan
+from isingc.sampling.jobs import Session
 from isingc.sampling.problem import Problem
 from isingc.sampling.request import Request
-from isingc.sampling.rounds import count_rounds, sample_in_rounds
+from isingc.sampling.rounds import RunInRounds, count_rounds
+from isingc.sampling.runs import Control, PlainRun, Run, Share, share_out
 from isingc.sampling.samplers import Sampler
 
 _MOST_BROKEN = 5
+_LEAST_JOB_SECONDS = 1e-3  # samplers refuse a time limit of 0
 
 
 class Reads(NamedTuple):
@@ -32,43 +34,69 @@ class Reads(NamedTuple):
     control: Control | None = None  # if the model was sampled in parts
 
 
-def read(artifact: Artifact, embedding: Embedding | None, source: Sampler, request: Request, clock: Clock) -> Reads:
-    """Once the clock has run out, no further job is sent."""
-    reads, gauges, given = request.reads, request.gauges, request.params
-    sampling_rng, _, tuning_rng = np.random.default_rng(request.seed).spawn(3)
-    target = find_target(artifact, source, request.target, embedding)
-    if target is None and request.placement != "auto":
-        raise InputError("a placement needs a chip", hint="give a `target`, or a structured sampler")
-    physics = simulated_physics(request.noise, request.temperature, target.physics if target else None)
-    if request.time_limit and source.takes("time_limit"):
-        given = {"time_limit": request.time_limit, **given}
-    source.check(given, is_simulated=physics is not None, gauges=gauges)
-    plan = target and make_plan(artifact, source, target, embedding, request, is_simulated=physics is not None)
-    _check_size(reads, plan.embedding.report.qubits if plan and plan.embedding else len(artifact.labels))
-    facts: dict[str, Any] = {}
-    control, started = None, time.perf_counter()
-    with Session(source, given, sampling_rng, reads, request.progress, clock) as session:
-        if plan:
-            sampleset, facts, control = sample_on_chip(artifact, session, plan, reads, gauges, physics, tuning_rng)
-        elif (count := count_rounds(request.rounds, artifact, source, reads, given)) > 1:
-            sampleset, facts["rounds"] = sample_in_rounds(artifact, session, reads, count, tuning_rng, physics, gauges)
-        else:
-            sampleset = draw(session, Problem.of(artifact, None, physics), None, reads, gauges)
-    seconds = time.perf_counter() - started - (control.seconds if control else 0)
+class _Begun(NamedTuple):
+    artifact: Artifact
+    session: Session
+    run: Run
+    physics: Physics | None
+    started: float
 
-    bits = artifact.bits(sampleset)
-    sampleset.record.energy = artifact.bqm.energies(sampleset)
-    facts |= session.account() | {
-        "sampler": source.name,
-        "goal": artifact.goal,
-        "reads": len(sampleset),
-        "variables": len(artifact.labels),
-        "noise": request.noise,
-        "temperature": physics and physics.temperature,
-        "gauges": gauges,
-        "broken": _most_broken(artifact, bits),
-    }
-    return Reads(artifact, sampleset, bits, artifact.readout.levels(bits), seconds, facts, control)
+
+class Reading:
+    """`draw` may be cut short anywhere, even from another thread. `collect` still has the finished jobs' reads."""
+
+    def __init__(self, source: Sampler, request: Request, clock: Clock) -> None:
+        self._source, self._request, self._clock = source, request, clock
+        self._begun: _Begun | None = None
+
+    def draw(self, artifact: Artifact, embedding: Embedding | None) -> None:
+        """Once the clock has run out, no further job is sent."""
+        source, request = self._source, self._request
+        whole, given = Share(request.reads, request.gauges), request.params
+        sampling_rng, _, tuning_rng = np.random.default_rng(request.seed).spawn(3)
+        target = find_target(artifact, source, request.target, embedding)
+        if target is None and request.placement != "auto":
+            raise InputError("a placement needs a chip", hint="give a `target`, or a structured sampler")
+        physics = simulated_physics(request.noise, request.temperature, target.physics if target else None)
+        source.check(given, is_simulated=physics is not None, gauges=whole.gauges)
+        plan = target and make_plan(artifact, source, target, embedding, request, is_simulated=physics is not None)
+        embedding = plan.embedding if plan else None
+        _check_size(request.reads, embedding.report.qubits if embedding else len(artifact.labels))
+        rounds = plan.rounds if plan else count_rounds(request.rounds, artifact, source, request.reads, given)
+        if request.time_limit and source.takes("time_limit"):
+            each = max(self._clock.left / max(rounds, whole.gauges), _LEAST_JOB_SECONDS)
+            given = {"time_limit": request.time_limit if source.service else each, **given}
+        started, shares = time.perf_counter(), share_out(whole, rounds)
+        with Session(source, given, sampling_rng, request.reads, request.progress, self._clock) as session:
+            if plan and not plan.is_plain:
+                run: Run = RunOnChip(artifact, plan, Chip(session, physics), shares, tuning_rng)
+            elif rounds > 1:
+                run = RunInRounds(artifact, session, shares, tuning_rng, physics)
+            else:
+                run = PlainRun(session, Problem.of(artifact, embedding, physics), embedding, whole)
+            self._begun = _Begun(artifact, session, run, physics, started)
+            run.sample()
+
+    def collect(self, ended_by: str | None = None) -> Reads | None:
+        """None if no job has finished. `ended_by` is what cut `draw` short, if anything did."""
+        if self._begun is None or (drawn := self._begun.run.conclude()) is None:
+            return None
+        (artifact, session, _, physics, started), (sampleset, facts, control) = self._begun, drawn
+        seconds = time.perf_counter() - started - (control.seconds if control else 0)
+        if ended_by:
+            session.stop(ended_by)
+        bits = artifact.bits(sampleset)
+        sampleset.record.energy = artifact.bqm.energies(sampleset)
+        facts |= session.account() | {
+            "sampler": self._source.name,
+            "goal": artifact.goal,
+            "reads": len(sampleset),
+            "variables": len(artifact.labels),
+            "noise": self._request.noise,
+            "temperature": physics and physics.temperature,
+            "broken": _most_broken(artifact, bits),
+        }
+        return Reads(artifact, sampleset, bits, artifact.readout.levels(bits), seconds, facts, control)
 
 
 def _most_broken(artifact: Artifact, bits: Array) -> dict[str, float]:

@@ -10,10 +10,8 @@ from typing import Any, NamedTuple
 from isingc.artifact import Artifact
 from isingc.errors import InputError
 from isingc.hardware import Embedding
-from isingc.ir.numbers import Array
 from isingc.ir.ops import Variable
 from isingc.ir.program import Program
-from isingc.ir.solution import Solution
 from isingc.limits import MAX_POLISH_EFFORT, MAX_READS
 from isingc.sampling.checks import checked_amount, checked_count
 from isingc.sampling.samplers import Sampler
@@ -77,7 +75,8 @@ class Request:
     def sampler_settings(self) -> list[str]:
         """The options in use that mean nothing without a sampler."""
         names = "raw", "rounds", "embedding", "target", "noise", "temperature", "gauges"
-        return [*(name for name in names if getattr(self, name) not in (None, 0)), *self.params]
+        placement = ["placement"] if self.placement != "auto" else []
+        return [*(name for name in names if getattr(self, name) not in (None, 0)), *placement, *self.params]
 
     def judging_program(self, program: Program) -> Program:
         """The program that has the last word, with its variables in the same order as `program`'s."""
@@ -99,21 +98,14 @@ class Request:
             raise InputError(f"`{name}` is held in the judge alone", hint="hold it in the model, and the judge follows")
         return replace(judge, variables=tuple(theirs[each.name] for each in program.variables), held=program.held)
 
-    def start_levels(self, program: Program) -> Array | None:
-        if self.start is None:
-            return None
-        values = self.start.values if isinstance(self.start, Solution) else self.start
-        if not isinstance(values, Mapping):
-            raise InputError(f"`start` must give each variable a value, by name, not {values!r:.60}")
-        return program.levels(values)[:, None]
-
     def reference_objective(self) -> float | None:
         reference = self.reference
         if hasattr(reference, "status"):
             if reference.status != "optimal":
+                is_open = reference.status != "infeasible"
                 raise InputError(
                     f"this proof is no reference: its status is `{reference.status}`, not `optimal`",
-                    hint="give `prove` more time, or give an objective as the reference",
+                    hint="give `prove` more time, or give an objective as the reference" if is_open else None,
                 )
             reference = reference.best.objective
         if reference is not None and not _is_number(reference):

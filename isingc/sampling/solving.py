@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from isingc.artifact import Artifact
 from isingc.errors import LimitError, ModelError, PrecisionError
 from isingc.hardware.search.problem import Clock
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
-from isingc.ir.solution import Solution, solutions
+from isingc.ir.solution import Solution, solutions, start_levels
 from isingc.sampling.deadline import OutOfTime, call_within
 from isingc.sampling.improving import Stages, distinct
-from isingc.sampling.reading import Reads, read
+from isingc.sampling.reading import Reading, Reads
 from isingc.sampling.request import Request, Subject
 from isingc.sampling.result import JudgedSolution, Result
 from isingc.sampling.samplers import opened
@@ -32,7 +33,7 @@ def solve(subject: Subject, request: Request, began: float | None = None) -> Res
     """A time limit counts from `began`, in epoch seconds, or else from now."""
     request, began = request.checked(), began or time.time()
     program, reference = request.judging_program(subject.program), request.reference_objective()
-    start = request.start_levels(program)
+    start = None if request.start is None else start_levels(program, request.start)[:, None]
 
     def clock_at(share: float) -> Clock:
         return Clock(began + share * (request.time_limit or math.inf))
@@ -79,7 +80,7 @@ def solve(subject: Subject, request: Request, began: float | None = None) -> Res
     if reads and request.raw and request.judge is None:
         listed = _decoded(reads, stages)
     else:
-        listed = _rerun(program, subject.program, found, reads.artifact.scale if reads else None)
+        listed = _rerun(program, subject.program, found, reads.artifact if reads else None)
     energies = {name: np.where(each.miss == 0, each.energy, np.nan) for name, (each, _) in stages.batches.items()}
     return Result(listed, stats, reads.sampleset if reads else None, energies, program.objective is not None)
 
@@ -92,39 +93,50 @@ def _sample(subject: Subject, request: Request, clock: Clock, last_moment: Clock
     is_default = getattr(request.sampler, "name", request.sampler) == "sa" and not request.sampler_settings
     may_skip = is_default and request.searches and not subject.needs_reads
     with opened(request.sampler) as source:
+        reading = Reading(source, request, clock)
 
-        def sample() -> tuple[Reads | None, str | None]:
+        def sample() -> str | None:
             try:
                 artifact, embedding = subject.prepare(source)
             except (LimitError, ModelError, PrecisionError) as error:
                 if not may_skip:
                     raise
-                return None, f"the program does not compile: {f'{error.loc}: ' if error.loc else ''}{error.message}"
+                return f"the program does not compile: {f'{error.loc}: ' if error.loc else ''}{error.message}"
             couplers = artifact.bqm.num_interactions
             if may_skip and couplers * _SECONDS_PER_COUPLER > last_moment.left:
-                return None, f"the time limit is too short to sample {couplers:,} couplers"
-            return read(artifact, request.embedding or embedding, source, request, clock), None
+                return f"the time limit is too short to sample {couplers:,} couplers"
+            reading.draw(artifact, request.embedding or embedding)
+            return None
 
-        if not (clock.is_limited and request.searches) or source.service:  # a job that was paid for is waited for
-            return sample()
+        may_abandon = clock.is_limited and request.searches and not source.service  # a paid job is waited for
         try:
-            return call_within(last_moment.left, sample)
+            reason = call_within(last_moment.left, sample) if may_abandon else sample()
         except OutOfTime:
-            return None, f"compiling and the first job took more than {_ABANDONING:.0%} of the time limit"
+            reason = f"compiling and the first job took more than {_ABANDONING:.0%} of the time limit"
+            return reading.collect("its share of the time limit was overrun"), reason
+        except KeyboardInterrupt:
+            clock.cancelled = True
+            if reads := reading.collect("Ctrl-C"):
+                return reads, None
+            raise
+        return reading.collect(), reason
 
 
-def _rerun(program: Program, own: Program, found: Assignments, scale: float | None) -> list[Solution]:
-    """A feasible assignment has a state of the bits that breaks nothing, and whose energy is its own."""
+def _rerun(program: Program, own: Program, found: Assignments, artifact: Artifact | None) -> list[Solution]:
+    """A feasible assignment has a state of the bits that breaks nothing, and whose energy is its own.
+
+    That does not hold in a tuned model, so there it is given no energy.
+    """
     listed, outcome = solutions(program, found.levels), None if program is own else run(own, found.levels)
     if outcome:
         scores = zip(listed, outcome.objective.tolist(), outcome.feasible.tolist(), strict=True)
         listed = [JudgedSolution(**vars(each), own_objective=score, own_feasible=ok) for each, score, ok in scores]
-    if scale is None:
+    if artifact is None or artifact.is_tuned:
         return listed
     energies: Array = (
         np.where(outcome.feasible, outcome.energy, np.nan) if outcome else np.where(found.miss, np.nan, found.energy)
     )
-    pairs = zip(listed, (scale * energies).tolist(), strict=True)
+    pairs = zip(listed, (artifact.scale * energies).tolist(), strict=True)
     return [each if math.isnan(energy) else replace(each, energy=energy) for each, energy in pairs]
 
 
@@ -141,5 +153,5 @@ def _decoded(reads: Reads, stages: Stages) -> list[Solution]:
     if "start" in stages.batches:
         start = stages.batches["start"].found
         if Assignments.joined([found.first(), start]).ranking()[0]:
-            return [*_rerun(artifact.program, artifact.program, start, artifact.scale), *listed]
+            return [*_rerun(artifact.program, artifact.program, start, artifact), *listed]
     return listed

@@ -72,6 +72,7 @@ class Stats:
         copies: How many copies of the model were on the chip at once.
         parts: How many parts of the model were on the chip at once, if it came to parts.
         temperature: That of the simulated chip; None if none was simulated.
+        gauges: How many were used, which is at least one for each round.
         chain_breaks: The share of all chains in all reads.
         broken: The gadgets most often broken, each with its share of the raw reads.
         rounds: Empty if the compiled model was sampled as it is.
@@ -136,8 +137,15 @@ class Stats:
             facts.append(("stopped by", self.stopped))
         if self.reference is not None:
             facts.append(("a hit is", f"an objective of {self.reference:.10g} or better"))
-        finder = f"searched ({self.method})" if self.found_by == "searched" else self.found_by
-        return [*facts, ("found by", finder or "nothing: no feasible assignment was found")]
+        return [*facts, ("found by", self._describe_finder())]
+
+    def _describe_finder(self) -> str:
+        if self.found_by == "searched":
+            return f"searched ({self.method})"
+        tossed = self.stages.get("random, merged")
+        if self.found_by == "raw" and tossed and tossed.best is not None and tossed.best == self.stages["raw"].best:
+            return "raw, but merging coin tosses did as well"
+        return self.found_by or "nothing: no feasible assignment was found"
 
     def _facts_of_sampling(self) -> list[tuple[str, str]]:
         size = f"{self.variables:,} variables" + (f" on {self.qubits:,} qubits" if self.qubits else "")

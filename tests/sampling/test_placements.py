@@ -106,6 +106,17 @@ def test_parts_keep_the_rounds_before_a_failure(path, failure):
     assert (stats.jobs, stats.reads) == (3, 12) and stats.failure
 
 
+def test_scaled_weights_are_kept_on_a_chip(knapsack):
+    stats = knapsack.compile().reweighted(scale=2).solve(sampler=WarmChip(3), reads=12, raw=True).stats
+    assert [each.weight for each in stats.rounds] == [1, 1, 1]
+
+
+def test_the_chip_gets_no_credit_for_what_merging_coin_tosses_finds(knapsack):
+    stats = knapsack.solve(sampler=WarmChip(3), raw=True, placement="parts").stats
+    assert stats.stages["random, merged"].best == stats.stages["raw"].best
+    assert "raw, but merging coin tosses did as well" in str(stats)
+
+
 def test_ctrl_c_between_jobs_loses_no_earlier_round(path, monkeypatch):
     chip, begin = WarmChip(4), Walker.begin
 

@@ -2,9 +2,11 @@
 
 import inspect
 import json
+import signal
 import threading
 import time
 
+import dimod
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ import isingc as ic
 from isingc.cli import main
 from isingc.sampling import jobs
 from isingc.sampling.deadline import OutOfTime, call_within
+from isingc.sampling.rounds import Tuner
 from isingc.search import workers
 
 ROUNDED = "var k: choice(3)\nmaximize quantize([0.6, 1.4, 0.9], 1)[k] - [0, 0.2, 0.1][k]\n"
@@ -94,6 +97,67 @@ def test_ctrl_c_keeps_the_reads_so_far(monkeypatch, knapsack):
     interrupt_at(monkeypatch, jobs.Session, "_run_all", 3)
     result = knapsack.solve(reads=40, rounds=10)
     assert (result.stats.stopped, result.stats.reads, list(result.stats.stages)) == ("Ctrl-C", 8, ["raw", "repaired"])
+
+
+class Stalling(dimod.Sampler):
+    """Its third job does not end until it is released."""
+
+    parameters = properties = None
+
+    def __init__(self, on_stalling=lambda: None):
+        self.parameters, self.properties, self.limits = {}, {}, []
+        self.on_stalling, self.release = on_stalling, threading.Event()
+
+    def sample(self, bqm, num_reads, seed, time_limit):
+        self.limits.append(time_limit)
+        if len(self.limits) == 3:
+            self.on_stalling()
+            self.release.wait(60)
+        return dimod.RandomSampler().sample(bqm, num_reads=num_reads, seed=seed)
+
+
+@pytest.mark.parametrize("options", [{"rounds": 10}, {"rounds": 1, "gauges": 10}], ids=["rounds", "plain"])
+@pytest.mark.parametrize("is_ctrl_c", [True, False])
+def test_an_abandoned_job_takes_no_earlier_reads_with_it(knapsack, options, is_ctrl_c):
+    def end_the_wait(number, frame):
+        raise KeyboardInterrupt if is_ctrl_c else OutOfTime
+
+    sampler = Stalling(lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1))
+    before = signal.signal(signal.SIGUSR1, end_the_wait)
+    try:
+        stats = knapsack.solve(sampler=sampler, reads=40, time_limit=400, **options).stats
+    finally:
+        sampler.release.set()
+        signal.signal(signal.SIGUSR1, before)
+    assert (stats.reads, stats.jobs, stats.not_sampled) == (8, 2, None)
+    assert stats.failure.startswith("Ctrl-C" if is_ctrl_c else "its share of the time limit")
+    assert 0 < sampler.limits[0] <= 400 / 4 / 10  # a job's part of the quarter that is for sampling
+
+
+def test_ctrl_c_between_rounds_keeps_the_reads(monkeypatch, knapsack):
+    interrupt_at(monkeypatch, Tuner, "observe", 1)
+    stats = knapsack.solve(reads=40, rounds=10).stats
+    assert (stats.stopped, stats.reads) == ("Ctrl-C", 8)
+
+
+def test_every_gauge_is_counted(knapsack):
+    stats = knapsack.solve(reads=40, rounds=10, gauges=3, raw=True).stats
+    assert stats.gauges == stats.jobs == 10
+
+
+def test_a_keyed_answer_in_json_serves_as_a_start():
+    model = ic.Model()
+    model.maximize(model.bit("x", [("a", 1), ("b", 2)]).sum() - model.int("n", 0, 3, {10: 0, 20: 0}.keys()).sum())
+    best = model.solve(sampler=None).best
+    start = json.loads(json.dumps(best.to_dict()))["values"]
+    assert model.solve(sampler=None, start=start).stats.stages["start"].best == best.objective == 2
+
+
+def test_a_tuned_model_claims_no_energy_and_is_not_tuned_again(knapsack):
+    tuned = knapsack.compile("sampling").tuned(reads=40)
+    assert tuned.solve(reads=4).best.energy is None
+    with pytest.raises(ic.InputError, match="tuned already"):
+        tuned.tuned()
 
 
 def test_a_judge_has_the_last_word(capsys, tmp_path):

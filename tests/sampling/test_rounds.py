@@ -123,7 +123,7 @@ def test_a_multiplier_settles_at_the_price_of_its_constraint():
         lowest = dimod.ExactSolver().sample(tuner.model().to_bqm(compiled.labels)).truncate(2)
         tuner.observe(compiled.bits(lowest))
     prices = tuner.lagrangian.objective.linear + tuner.multiplier_terms()[0]
-    assert tuner.lowest == 1000
+    assert tuner.history.lowest == 1000
     assert prices[3] < 50 and prices[4] > -50  # the four cheapest pay for themselves, and no others
 
 

@@ -11,9 +11,10 @@ from isingc.hardware.packing import place_copies
 from isingc.hardware.saved import owners_from
 from isingc.hardware.tiles import Tiles
 from isingc.ir.numbers import Array
-from isingc.sampling.chips.machine import Chip, Load, Share
-from isingc.sampling.chips.record import Record, judge_reads
-from isingc.sampling.rounds import Tuner
+from isingc.sampling.chips.machine import Chip, Load
+from isingc.sampling.chips.record import Record
+from isingc.sampling.rounds import Tuner, judge_reads
+from isingc.sampling.runs import Share
 
 _PACKING_EFFORT = 0.2  # a few shapes give most of the copies, in a few tenths of a second
 _FIRST_WEIGHT = 0.3  # of the objective's largest bias. A chip has a quarter of the usual rounds in which to raise it
@@ -45,8 +46,8 @@ class Copies:
         self.strength = _FIRST_STRENGTH
 
     @staticmethod
-    def make_tuner(artifact: Artifact, rounds: int, rng: np.random.Generator) -> Tuner:
-        return Tuner(artifact, rounds, rng, first_weight=_FIRST_WEIGHT)
+    def make_tuner(artifact: Artifact, rounds: int, rng: np.random.Generator, record: Record) -> Tuner:
+        return Tuner(artifact, rounds, rng, _FIRST_WEIGHT, record)
 
     def run_round(self, chip: Chip, share: Share, record: Record) -> None:
         """The first round samples the compiled weights, whose reads give the later ones a mark to beat."""
@@ -63,9 +64,7 @@ class Copies:
         bits = np.ascontiguousarray(found.reshape(-1, len(self._compiled.h)).T, np.uint8)
         self._adapt_strength(models[0], bits, steps, float(chip.breaks[-1].mean()))
         if tuner:
-            record.add(bits, tuner.observe(bits), "free", tuner.history[-1].weight)
-        elif self._tuner:
-            record.add(bits, self._tuner.judge(bits, "proved", self._tuner.lagrangian.proved), "proved", 1.0)
+            tuner.observe(bits)
         else:
             record.add(bits, judge_reads(self._artifact, bits), "proved", 1.0)
 

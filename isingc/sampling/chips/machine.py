@@ -9,13 +9,7 @@ from isingc.hardware.tiles import Tiles
 from isingc.ir.numbers import Array
 from isingc.sampling.jobs import Session
 from isingc.sampling.problem import Problem, Site
-
-
-class Share(NamedTuple):
-    """What one round may spend."""
-
-    anneals: int
-    gauges: int
+from isingc.sampling.runs import Share
 
 
 class Load(NamedTuple):

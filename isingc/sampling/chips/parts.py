@@ -13,10 +13,12 @@ from isingc.hardware.graphs import Graph
 from isingc.hardware.packing import cover_with_cliques
 from isingc.hardware.tiles import Tiles
 from isingc.ir.numbers import Array
-from isingc.sampling.chips.machine import Load, Machine, Share
-from isingc.sampling.chips.record import Record, judge_reads
+from isingc.sampling.chips.machine import Load, Machine
+from isingc.sampling.chips.record import Record
 from isingc.sampling.chips.relaxation import Relaxation
 from isingc.sampling.chips.walker import Part, Walker
+from isingc.sampling.rounds import judge_reads
+from isingc.sampling.runs import Share
 
 _COVERAGE = 4  # how many of a walker's parts hold each bit, on average. The tiles that are left go to more walkers
 _FIRST_WEIGHT, _SPREAD = 0.05, 3.0  # the best weight differs from model to model, so the walkers start a factor apart

@@ -89,9 +89,7 @@ def make_plan(
     else:
         count = min(_MOST_ROUNDS, -(-reads // _LEAST_ANNEALS))
     weighted = artifact.lowering
-    is_set = (
-        weighted is None or not len(weighted.weights) or ((weighted.overridden or weighted.is_tuned) and not rounds)
-    )
+    is_set = weighted is None or not len(weighted.weights) or (weighted.is_reweighted and not rounds)
     adapts = not is_set and rounds != 1
 
     is_warm = is_simulated or sampler.is_chip

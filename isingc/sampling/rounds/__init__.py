@@ -4,8 +4,8 @@ A proved weight must outweigh the worst case, so an annealer freezes the constra
 Rounds start from weak weights, and learn from each round's reads what keeps the next ones nearly feasible.
 """
 
-from isingc.sampling.rounds.history import Round, describe_rounds
-from isingc.sampling.rounds.loop import count_rounds, sample_in_rounds
+from isingc.sampling.rounds.history import History, Round, describe_rounds, judge_reads
+from isingc.sampling.rounds.loop import RunInRounds, count_rounds
 from isingc.sampling.rounds.tuner import Tuner
 
-__all__ = ["Round", "Tuner", "count_rounds", "describe_rounds", "sample_in_rounds"]
+__all__ = ["History", "Round", "RunInRounds", "Tuner", "count_rounds", "describe_rounds", "judge_reads"]

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-import dimod
 import numpy as np
 
 from isingc.artifact import Artifact
 from isingc.errors import InputError
 from isingc.hardware.ising import Ising
 from isingc.hardware.physics import Physics
+from isingc.ir.numbers import Array
 from isingc.sampling.checks import checked_count
-from isingc.sampling.jobs import Session, split_evenly
+from isingc.sampling.jobs import Session
 from isingc.sampling.problem import Problem
-from isingc.sampling.rounds.history import Round
 from isingc.sampling.rounds.tuner import Tuner
+from isingc.sampling.runs import Drawn, Share, as_sampleset
 from isingc.sampling.samplers import Sampler
 
 _MOST_ROUNDS = 100  # by then the multipliers have settled, and larger rounds serve better than more
@@ -46,31 +46,40 @@ def usual_rounds(reads: int, artifact: Artifact) -> int:
     return 1 if rounds < FEWEST_ROUNDS else min(rounds, _MOST_ROUNDS)
 
 
-def sample_in_rounds(
-    artifact: Artifact,
-    session: Session,
-    reads: int,
-    rounds: int,
-    rng: np.random.Generator,
-    physics: Physics | None = None,
-    gauges: int = 0,
-) -> tuple[Any, list[Round]]:
-    """A BINARY SampleSet of the reads, and what each round came to."""
-    tuner, proved, parts = Tuner(artifact, rounds, rng), Problem.of(artifact, None, physics), []
-    for number, (share, turns) in enumerate(zip(*(split_evenly(n, rounds) for n in (reads, gauges)), strict=True)):
-        kind = _choose_kind(tuner, number, rounds)
-        problem = proved if kind == "proved" else as_problem(tuner, tuner.model(kind == "anchored"), physics)
-        found = session.sample(problem, share, min(max(turns, 1), share) if gauges else 0)
-        parts.append(found)
-        if session.failure:
-            break
-        bits = np.ascontiguousarray(found.T, np.uint8)
-        if kind == "proved":
-            tuner.judge(bits, "proved", tuner.lagrangian.proved)
-        else:
-            tuner.observe(bits)
-    samples = np.concatenate(parts), artifact.labels
-    return dimod.SampleSet.from_samples(samples, "BINARY", 0.0, sort_labels=False), tuner.history
+class RunInRounds:
+    """Rounds on a sampler that can couple any two bits."""
+
+    def __init__(
+        self,
+        artifact: Artifact,
+        session: Session,
+        shares: list[Share],
+        rng: np.random.Generator,
+        physics: Physics | None,
+    ) -> None:
+        self._artifact, self._session, self._shares, self._physics = artifact, session, shares, physics
+        self._tuner = Tuner(artifact, len(shares), rng)
+        self._rows: list[Array] = []
+
+    def sample(self) -> None:
+        tuner, session, physics = self._tuner, self._session, self._physics
+        proved = Problem.of(self._artifact, None, physics)
+        for number, share in enumerate(self._shares):
+            kind = _choose_kind(tuner, number, len(self._shares))
+            problem = proved if kind == "proved" else as_problem(tuner, tuner.model(kind == "anchored"), physics)
+            bits = np.ascontiguousarray(session.sample(problem, *share, kept=self._rows).T, np.uint8)
+            if bits.size and kind == "proved":
+                tuner.judge(bits, "proved", tuner.lagrangian.proved)
+            elif bits.size:
+                tuner.observe(bits)
+            if session.failure:
+                return
+
+    def conclude(self) -> Drawn | None:
+        if not self._rows:
+            return None
+        sampleset = as_sampleset(np.concatenate(self._rows), self._artifact.labels)
+        return Drawn(sampleset, {"rounds": list(self._tuner.history.rounds)})
 
 
 def _choose_kind(tuner: Tuner, number: int, rounds: int) -> str:
@@ -79,7 +88,7 @@ def _choose_kind(tuner: Tuner, number: int, rounds: int) -> str:
     Until they beat it, that model keeps a share of the rounds. With no objective it then keeps them all, since any
     feasible read is an optimum, and the proved model favours none of them.
     """
-    leader = next((each.kind for each in reversed(tuner.history) if each.is_record), None)
+    leader = next((each.kind for each in reversed(tuner.history.rounds) if each.is_record), None)
     if not number or (leader == "proved" and not tuner.has_objective):
         return "proved"
     turn = number % _FREE_EVERY if number >= _FREE_SHARE * rounds else 0

@@ -6,10 +6,9 @@ import numpy as np
 
 from isingc.artifact import Artifact
 from isingc.hardware.ising import Ising
-from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.sampling.rounds.anchor import Anchor
-from isingc.sampling.rounds.history import Round
+from isingc.sampling.rounds.history import History, judge_reads
 from isingc.sampling.rounds.lagrangian import Lagrangian
 from isingc.sampling.rounds.multipliers import Multipliers
 
@@ -41,9 +40,7 @@ class Tuner:
 
     Attributes:
         weight: The common weight, in units of the BQM's energy.
-        best: The bits of the best feasible read, or None.
-        lowest: Its energy.
-        history: One entry for each round that was observed.
+        history: Of the rounds that were judged or observed.
     """
 
     def __init__(
@@ -52,16 +49,14 @@ class Tuner:
         rounds: int,
         rng: np.random.Generator,
         first_weight: float = _FIRST_WEIGHT,
-        step: float = _MULTIPLIER_STEP,
+        history: History | None = None,
     ) -> None:
         self.lagrangian = lagrangian = Lagrangian.of(artifact)
         largest = float(lagrangian.objective.sizes.max(initial=0))
         self.has_objective = largest > 0
         self.weight = first_weight * largest or artifact.scales.lightest
-        self.best: Array | None = None
-        self.lowest = math.inf
-        self.history: list[Round] = []
-        self._pace, self._step = math.sqrt(max(_USUAL_ROUNDS / rounds, 1)), step
+        self.history = history or History(artifact)
+        self._pace = math.sqrt(max(_USUAL_ROUNDS / rounds, 1))
         self._emphasis = np.zeros(lagrangian.items)  # the logarithm of each item's own factor
         self._least_coupler = float(np.abs(lagrangian.objective.upper.data).min(initial=math.inf))
         self._broken: float | None = None  # a running mean of the items that a read breaks
@@ -96,9 +91,9 @@ class Tuner:
         """This round's model, on the Lagrangian's pattern. It is anchored only if there is a read to pull toward."""
         linear, offset = self.multiplier_terms()
         self._is_anchored, factor = False, 1.0
-        if anchored and self.best is not None and self.has_objective:
+        if anchored and self.history.best is not None and self.has_objective:
             self._is_anchored, factor = True, self._anchor.boost
-            linear = linear + self._anchor.draw_pull(self.best, self.weight)
+            linear = linear + self._anchor.draw_pull(self.history.best, self.weight)
         self._weights = self.weights(factor)
         return self.assemble(self._weights, linear, offset)
 
@@ -113,23 +108,13 @@ class Tuner:
 
     def judge(self, bits: Array, kind: str, weights: Array) -> Array:
         """The program's energy for each column of `bits`, infinite where infeasible. Enters them in the history."""
-        artifact = self.lagrangian.artifact
-        levels = artifact.readout.levels(bits)
-        outcome = run(artifact.program, np.maximum(levels, 0))
-        energies = np.where(outcome.feasible & (levels >= 0).all(axis=0), outcome.energy, math.inf)
-        first = int(energies.argmin())
-        lowest = float(energies[first])
-        is_record = lowest < self.lowest
-        if lowest <= self.lowest and lowest < math.inf:
-            self.best, self.lowest = bits[:, first].astype(np.float64), lowest
-        best = (-lowest if artifact.program.maximize else lowest) + 0.0 if lowest < math.inf else None
-        share = float(np.median(weights / self.lagrangian.proved))
-        self.history.append(Round(len(energies), kind, share, float(np.isfinite(energies).mean()), best, is_record))
+        energies = judge_reads(self.lagrangian.artifact, bits)
+        self.history.add(bits, energies, kind, float(np.median(weights / self.lagrangian.proved)))
         return energies
 
     def observe(self, bits: Array) -> Array:
         """Learns from reads of the last `model`, one in each column. Returns what `judge` does."""
-        lagrangian, before = self.lagrangian, self.lowest
+        lagrangian, before = self.lagrangian, self.history.lowest
         energies = self.judge(bits, "anchored" if self._is_anchored else "free", self._weights)
         wrong, bits = lagrangian.find_wrong(bits), bits.astype(np.float64)
         residuals, misspellings = self._multipliers.residuals(bits), self._spellings.residuals(bits)
@@ -140,8 +125,8 @@ class Tuner:
             + _PENALTY_SHARE * self._weights @ lagrangian.rows_at(bits)
         ) / float(lagrangian.artifact.internals.scale)
         # A feasible read undercuts too, if it owes its value to broken gates and the program scores it worse.
-        is_false = np.isinf(energies) | (wrong.any(axis=0) & (energies > self.lowest))
-        undercutting = float((is_false & (values < self.lowest)).mean())
+        is_false = np.isinf(energies) | (wrong.any(axis=0) & (energies > self.history.lowest))
+        undercutting = float((is_false & (values < self.history.lowest)).mean())
         if self._is_anchored:
             self._anchor.adapt(float((energies == before).mean()), undercutting)
             return energies
@@ -153,7 +138,7 @@ class Tuner:
     def _move_multipliers(self, residuals: Array, misspellings: Array, wrong: Array) -> None:
         lagrangian, rows = self.lagrangian, self.lagrangian.squares
         misses = (residuals * np.where(wrong[lagrangian.owners[rows]], 1, _HARMLESS)).mean(axis=1)
-        self._multipliers.move(self._step * self._weights[rows] * lagrangian.curvatures[rows] * misses)
+        self._multipliers.move(_MULTIPLIER_STEP * self._weights[rows] * lagrangian.curvatures[rows] * misses)
         # The bits that are set grow exponentially as their costs fall, so the step goes by the logarithm.
         excess = misspellings.mean(axis=1)
         self._spellings.move(_SPELLING_STEP * self._pace * self._spread * np.sign(excess) * np.log1p(np.abs(excess)))

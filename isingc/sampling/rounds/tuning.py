@@ -38,6 +38,8 @@ def tune(
 ) -> _AnyArtifact:
     """The same artifact with other biases. No read is built into them: the rounds here are never anchored."""
     weighted, reads = artifact.internals, checked_count("reads", reads, FEWEST_READS, MAX_READS)
+    if weighted.is_tuned:
+        raise InputError("this model is tuned already", hint="tune the model that it came from, with more reads")
     sampling_rng, tuning_rng = np.random.default_rng(checked_count("the seed", seed, 0, 2**64 - 1)).spawn(2)
     with opened(sampler) as source:
         source.check(params)
@@ -55,7 +57,7 @@ def tune(
     by_item = np.zeros(len(weighted.weights))
     np.maximum.at(by_item, tuner.lagrangian.owners, weights * weighted.den)
     note = f"tuned on {reads:,} reads of {source.name}: energies only approximate the objective, and nothing is proved"
-    if tuner.best is None:
+    if tuner.history.best is None:
         note += "; none of those reads was feasible"
     return replace(
         artifact,
