@@ -69,7 +69,7 @@ def _round(circuit: Circuit, forms: Affine, cuts: Array, is_binding: Array) -> _
     if forms.coef.peak < _LEAST_UNIT:
         return None
     units = reduce_runs(np.minimum, np.abs(forms.coef.data), forms.indptr)
-    is_left, parts = is_binding.any(axis=1), []
+    is_left, parts = np.asarray(is_binding.any(axis=1)), []
     for count in range(1, _MOST_PARTS + 1):
         if not len(rows := np.flatnonzero(is_left & (units >= _LEAST_UNIT * count))):
             break

@@ -11,6 +11,7 @@ from isingc.errors import LimitError, PrecisionError
 from isingc.ir.numbers import FLOAT64_EXACT, Array, Numbers, without_dust
 from isingc.ir.op import blamed_on
 from isingc.ir.remedies import suggest_coarser_numbers
+from isingc.penalties.addends import locate_largest
 from isingc.penalties.assembly import Quadratic, multiplied_out
 
 _LARGEST_BIAS = 1e250  # which leaves room for the weights and the squares that they multiply
@@ -108,9 +109,10 @@ def _check_digits(circuit: Circuit, numerators: Array, den: int) -> None:
 def _refuse(circuit: Circuit, problem: str) -> PrecisionError:
     program = circuit.program
     wide = find_wide_variable(circuit, Affine.concatenate([circuit.linear, circuit.left, circuit.right]))
-    hint = suggest_coarser_numbers(program.objective.loc if program.objective else None, wide)
+    loc = locate_largest(program.objective)
+    hint = suggest_coarser_numbers(loc, wide)
     return PrecisionError(
-        problem, hint=hint if wide else f"if its largest terms stand for a rule, make that a constraint; or {hint}"
+        problem, loc, hint if wide else f"if its largest terms stand for a rule, make that a constraint; or {hint}"
     )
 
 
