@@ -27,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="READS",
         help="learn weights that anneal well, but are not proved, from simulated reads (1000 if no number is given)",
     )
+    group = parser.add_argument_group("the chip that the forecast assumes")
+    group.add_argument("--noise", type=float, metavar="SIGMA", help="the control error on every bias (default: 0.01)")
+    group.add_argument("--temperature", type=float, metavar="T", help="where the anneal freezes (default: 0.164)")
     group = parser.add_argument_group("results")
     group.add_argument(
         "--explain", action="store_true", help="break the cost down by line and cell, and list the rules that fired"
@@ -49,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    search = options.embed_options(args)
+    search = options.embed_options(args) | {"noise": args.noise, "temperature": args.temperature}
     _check_usage(args)
     model = options.load_model(args)
     for path in filter(None, (*args.output, args.html, args.plot, args.save_embedding)):
@@ -83,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_usage(args: argparse.Namespace) -> None:
-    options.need_embed(args, ("plot", "save_embedding"))
+    options.need_embed(args, ("plot", "save_embedding", "noise", "temperature"))
     if args.emit:
         _refuse_with("--emit", args, ("embed", "output", "html", "json", "explain", "tune"))
     if args.embed == "all":

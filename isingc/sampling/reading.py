@@ -59,7 +59,7 @@ class Reading:
             raise InputError("a placement needs a chip", hint="give a `target`, or a structured sampler")
         physics = simulated_physics(request.noise, request.temperature, target.physics if target else None)
         source.check(given, is_simulated=physics is not None, gauges=whole.gauges)
-        plan = target and make_plan(artifact, source, target, embedding, request, is_simulated=physics is not None)
+        plan = target and make_plan(artifact, source, target, embedding, request, physics is not None, self._clock)
         embedding = plan.embedding if plan else None
         _check_size(request.reads, embedding.report.qubits if embedding else len(artifact.labels))
         rounds = plan.rounds if plan else count_rounds(request.rounds, artifact, source, request.reads, given)

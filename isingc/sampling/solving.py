@@ -53,6 +53,8 @@ def solve(subject: Subject, request: Request, began: float | None = None) -> Res
         if not request.raw:
             stages.improve(reads)
     except KeyboardInterrupt:
+        if reads and "raw" not in stages.batches:
+            stages.add_raw(reads)
         if not stages.batches:
             raise
         clock.cancelled = True
@@ -111,6 +113,7 @@ def _sample(subject: Subject, request: Request, clock: Clock, last_moment: Clock
         may_abandon = clock.is_limited and request.searches and not source.service  # a paid job is waited for
         try:
             reason = call_within(last_moment.left, sample) if may_abandon else sample()
+            return reading.collect(), reason
         except OutOfTime:
             reason = f"compiling and the first job took more than {_ABANDONING:.0%} of the time limit"
             return reading.collect("its share of the time limit was overrun"), reason
@@ -119,7 +122,6 @@ def _sample(subject: Subject, request: Request, clock: Clock, last_moment: Clock
             if reads := reading.collect("Ctrl-C"):
                 return reads, None
             raise
-        return reading.collect(), reason
 
 
 def _rerun(program: Program, own: Program, found: Assignments, artifact: Artifact | None) -> list[Solution]:

@@ -1,6 +1,7 @@
 """Copies and parts, on a simulated chip that is warm."""
 
 import itertools
+import json
 
 import dimod
 import dwave.graphs
@@ -104,6 +105,23 @@ def test_copies_that_are_too_fine_give_way_to_parts():
 def test_parts_keep_the_rounds_before_a_failure(path, failure):
     stats = path[0].solve(sampler=WarmChip(4, failing_job=4, failure=failure), raw=True).stats
     assert (stats.jobs, stats.reads) == (3, 12) and stats.failure
+
+
+def test_a_time_limit_bounds_the_search_for_chains(knapsack, monkeypatch):
+    def run_out(bqm, target, timeout, **options):
+        assert 0 < timeout < 100
+        raise ic.EmbeddingError("the time ran out")
+
+    monkeypatch.setattr("isingc.sampling.chips.plan.embed", run_out)
+    assert knapsack.solve(target="chimera:3", reads=4, raw=True, time_limit=200).stats.parts
+
+
+def test_the_command_sets_the_physics_of_the_forecast(capsys):
+    command = ["compile", "examples/knapsack.qnn", "--json", "--noise", "0", "--temperature", "0.001"]
+    assert main([*command, "--embed", "pegasus:3"]) == 0
+    report = json.loads(capsys.readouterr().out)["embedding"]
+    assert (report["noise"], report["temperature"]) == (0, 0.001)
+    assert main(command) == 2 and "--noise needs --embed" in capsys.readouterr().err
 
 
 def test_scaled_weights_are_kept_on_a_chip(knapsack):

@@ -12,8 +12,9 @@ import pytest
 
 import isingc as ic
 from isingc.cli import main
-from isingc.sampling import jobs
+from isingc.sampling import jobs, reading
 from isingc.sampling.deadline import OutOfTime, call_within
+from isingc.sampling.improving import Stages
 from isingc.sampling.rounds import Tuner
 from isingc.search import workers
 
@@ -134,10 +135,13 @@ def test_an_abandoned_job_takes_no_earlier_reads_with_it(knapsack, options, is_c
     assert 0 < sampler.limits[0] <= 400 / 4 / 10  # a job's part of the quarter that is for sampling
 
 
-def test_ctrl_c_between_rounds_keeps_the_reads(monkeypatch, knapsack):
-    interrupt_at(monkeypatch, Tuner, "observe", 1)
+@pytest.mark.parametrize(
+    ("owner", "name", "kept"), [(Tuner, "observe", 8), (reading, "_most_broken", 40), (Stages, "add_raw", 40)]
+)
+def test_ctrl_c_outside_a_job_keeps_the_reads(monkeypatch, knapsack, owner, name, kept):
+    interrupt_at(monkeypatch, owner, name, 1)
     stats = knapsack.solve(reads=40, rounds=10).stats
-    assert (stats.stopped, stats.reads) == ("Ctrl-C", 8)
+    assert (stats.stopped, stats.reads) == ("Ctrl-C", kept)
 
 
 def test_every_gauge_is_counted(knapsack):

@@ -10,7 +10,7 @@ from isingc.artifact import Artifact
 from isingc.errors import EmbeddingError, InputError
 from isingc.hardware import Embedding, Target, as_target, embed, range_violations
 from isingc.hardware.ising import Ising
-from isingc.hardware.search.problem import Problem
+from isingc.hardware.search.problem import Clock, Problem
 from isingc.sampling.checks import checked_count
 from isingc.sampling.request import Request
 from isingc.sampling.samplers import Sampler
@@ -23,6 +23,7 @@ _LEAST_ANNEALS = 4  # of a round
 _MOST_RESOLVED_BITS, _MOST_RESOLVED_QUBITS = 80, 150
 _TINY = 50  # couplers; whether so few fit is settled in a moment, even on a chip with no room to spare
 _COARSE = 6  # at this ratio to the largest coupler, a typical one is as large as the temperature
+_LEAST_TIMEOUT = 1e-3  # `embed` refuses 0
 _OPTIONS_BY_QUBIT = {"anneal_offsets", "flux_biases", "initial_state", "initial_states"}
 
 
@@ -67,6 +68,7 @@ def make_plan(
     embedding: Embedding | None,
     request: Request,
     is_simulated: bool,
+    clock: Clock,
 ) -> Plan:
     """Embeds the model, unless it is to be sampled in parts."""
     placement, rounds, reads, given, seed = (
@@ -100,8 +102,11 @@ def make_plan(
     elif placement == "auto" and is_warm and count > 1 and not _may_be_resolved(artifact, target):
         placement = "parts"
     if placement != "parts" and embedding is None:
+        # Parts need no search, so they can take over from one that the time limit cuts short.
+        timeout = max(clock.left / 2, _LEAST_TIMEOUT) if clock.is_limited and placement == "auto" else None
+        progress = request.progress and sys.stderr.isatty()
         try:
-            embedding = embed(artifact.bqm, target, seed=seed, progress=request.progress and sys.stderr.isatty())
+            embedding = embed(artifact.bqm, target, seed=seed, timeout=timeout, progress=progress)
         except EmbeddingError:
             if placement != "auto":
                 raise
