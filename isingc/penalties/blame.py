@@ -8,7 +8,7 @@ from isingc.circuit.magnitudes import add_sizes, find_wide_variable
 from isingc.errors import PrecisionError
 from isingc.ir.numbers import Array
 from isingc.ir.remedies import suggest_coarser_numbers
-from isingc.penalties.addends import locate_largest
+from isingc.penalties.largest_term import locate_largest
 from isingc.penalties.unweighted import UnweightedModel
 
 
@@ -53,6 +53,6 @@ def _find_served_constraint(model: UnweightedModel, item: int) -> int:
 
 def blame_objective(model: UnweightedModel, problem: str) -> PrecisionError:
     """The error for an objective whose numbers are too wide."""
-    circuit, loc = model.circuit, locate_largest(model.circuit.program.objective)
+    circuit, loc = model.circuit, locate_largest(model.circuit.program)
     wide = find_wide_variable(circuit, Affine.concatenate([circuit.linear, circuit.left, circuit.right]))
     return PrecisionError(problem, loc, suggest_coarser_numbers(loc, wide))

@@ -11,8 +11,8 @@ from isingc.errors import LimitError, PrecisionError
 from isingc.ir.numbers import FLOAT64_EXACT, Array, Numbers, without_dust
 from isingc.ir.op import blamed_on
 from isingc.ir.remedies import suggest_coarser_numbers
-from isingc.penalties.addends import locate_largest
 from isingc.penalties.assembly import Quadratic, multiplied_out
+from isingc.penalties.largest_term import locate_largest
 
 _LARGEST_BIAS = 1e250  # which leaves room for the weights and the squares that they multiply
 _MOST_DECIMAL_STEPS = 2**48  # in a bias that is rounded: its error is then at most 1/32 of a step
@@ -109,7 +109,7 @@ def _check_digits(circuit: Circuit, numerators: Array, den: int) -> None:
 def _refuse(circuit: Circuit, problem: str) -> PrecisionError:
     program = circuit.program
     wide = find_wide_variable(circuit, Affine.concatenate([circuit.linear, circuit.left, circuit.right]))
-    loc = locate_largest(program.objective)
+    loc = locate_largest(program)
     hint = suggest_coarser_numbers(loc, wide)
     return PrecisionError(
         problem, loc, hint if wide else f"if its largest terms stand for a rule, make that a constraint; or {hint}"

@@ -6,11 +6,12 @@ import numpy as np
 
 from isingc.circuit.affine import reduce_runs
 from isingc.errors import LimitError, ModelError, PrecisionError
+from isingc.ir import ops
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import FLOAT64_EXACT, Array
 from isingc.ir.op import Op, flat_bounds
-from isingc.penalties.addends import find_addends, locate_largest
 from isingc.penalties.feasible import find_feasible
+from isingc.penalties.largest_term import locate_largest
 from isingc.penalties.unweighted import UnweightedModel
 
 MOST_RELATIVE_ERROR = 1e-7  # that rounding the biases may cause in an objective that is not on a grid
@@ -38,7 +39,7 @@ def check_objective(model: UnweightedModel) -> None:
     if small:
         raise PrecisionError(
             f"beside terms of {peak:.1e}, float64 cannot keep this objective's terms of {small:.1e}",
-            locate_largest(op),
+            locate_largest(circuit.program),
             "drop a large constant, `clip` huge values, or `require` what the largest terms are there to enforce",
         )
     if not model.is_on_grid and objective.span >= _LEAST_CANCELLING * model.den:
@@ -64,7 +65,15 @@ def _find_gap(sizes: Array, limit: float, dust: float) -> float | None:
 
 def _find_addend_spans(objective: Op) -> Array:
     """How far each of the parts that the objective adds up can vary. A part that is written out is never dust."""
-    parts = find_addends(objective)
+    parts, seen, stack = [], set(), [objective]
+    while stack:
+        op = stack.pop()
+        if op not in seen and not op.is_constant:
+            seen.add(op)
+            if isinstance(op, ops.Add | ops.Sum | ops.Gather):
+                stack += op.operands
+            elif op.size:
+                parts.append(op)
     with suppress(LimitError, ModelError):  # bounds are exact, and the objective's floats need not allow that
         if len(parts) > 1:
             return np.array([np.ptp(flat_bounds(part).floats(), axis=1).max() for part in parts])

@@ -108,7 +108,7 @@ def test_the_rounding_dust_of_a_table_is_no_reason_to_refuse():
         ("prefer sum(x) == 2 else 1e16\nminimize [4, 3, 2, 1] @ x", {}),
         ("prefer sum(x) == 2 else 1e16\nmaximize [4, 3, 2, 1] @ x", {}),
         ("prefer sum(x) == 2 else 1e15\nminimize sqrt([2, 3, 5, 7]) @ x", {}),
-        ("fee = 1e15 * x[0]\nminimize fee + [0.01, 0.02, 0.03, 0.5] @ x", {}),
+        ("fees = 1e15 * x[:2]\nminimize sum(fees) + [0.01, 0.02, 0.03, 0.5] @ x", {}),
         ("prefer x[0] != x[1] else 100000\nminimize [4, 3, 2, 1] @ x", {"bits": 8}),
     ],
 )
