@@ -1,9 +1,13 @@
 """Runs CP-SAT within a task's limits, and believes it only as far as it has proved reliable.
 
-OR-Tools 9.15 can lose solutions, and so "prove" what is false. Our tests against enumeration meet that only where the
-product of two of a model's numbers overflows 64 bits, and there both with its presolve and without. So a model with
-such numbers is solved both ways, and the weaker result counts. The presolve rules that look for one constraint within
-another are always off, since google/or-tools#5293 traces a wrong optimum to them.
+OR-Tools 9.15 can lose solutions, and so "prove" what is false. Two families of its presolve rules are always off:
+
+- those that discard feasible solutions as dominated, which lose the optimum of tiny models with `abs(a - b) >= 1`;
+- those that look for one constraint within another, to which google/or-tools#5293 traces a wrong optimum.
+
+With those off, our tests against enumeration meet a false proof only where the product of two of a model's numbers
+overflows 64 bits, and there both with its presolve and without. So a model with such numbers is solved both ways, and
+the weaker result counts.
 """
 
 import math
@@ -58,6 +62,7 @@ def _solve_once(model: Any, task: Task, work: float | None, parameters: dict[str
         "max_deterministic_time": math.inf if work is None else work,
         "random_seed": task.seed % 2**31,
         "absolute_gap_limit": 0.0,
+        "keep_all_feasible_solutions_in_presolve": True,
         "presolve_inclusion_work_limit": 0,
         "catch_sigint_signal": False,  # its handler would not put Python's back
         **parameters,

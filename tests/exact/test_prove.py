@@ -300,6 +300,17 @@ def test_objectives_that_tie_in_float64_are_proved_only_with_a_tolerance():
     assert costs @ proof.best["x"] / 1000 <= least.best.objective + proof.tolerance
 
 
+def test_cp_sat_discards_no_solution_as_dominated(monkeypatch):
+    monkeypatch.setattr(proving, "METHODS", (lambda task: solve_generally(task, work=5),))
+    model = ic.parse("""const gap = [[0, 0, 0], [2, 0, 0], [1, 0, 0], [0, 1, 0]]
+    var s: int(-3, 3)[4]
+    require all([abs(s[i] - s[j]) >= gap[i][j] for i in range(4) for j in range(i)])
+    require s[0] <= s[1]
+    maximize [-1, 2, 4, 4] @ s""")
+    proof = model.prove()
+    assert (proof.status, proof.method, proof.best.objective) == ("optimal", "CP-SAT", 31)
+
+
 def test_a_tour_may_leave_a_depot_for_a_fixed_stop():
     source = """const D = 0
     var t: choice(5)[5]
