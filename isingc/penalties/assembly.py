@@ -64,6 +64,14 @@ class Quadratic:
         total, size = self.over_couplers(self.upper.data), self.over_couplers(np.abs(self.upper.data))
         return self.linear + (total - size) / 2, self.linear + (total + size) / 2
 
+    @property
+    def lower_slopes(self) -> Array:
+        """The coefficients of a linear function that is nowhere above the energy without the offset.
+
+        A negative coupler is at least a share of its two linear terms: ab <= (a + b) / 2. A positive one is at least 0.
+        """
+        return np.asarray(self.linear + self.over_couplers(np.minimum(self.upper.data, 0)) / 2)
+
     def shares(self, state: Array) -> Array:
         """The energy of one state without the offset, shared out among its bits."""
         return np.asarray(state * (self.linear + self.upper @ state))

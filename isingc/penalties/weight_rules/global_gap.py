@@ -26,11 +26,8 @@ def bound_by_global_gap(model: UnweightedModel) -> Array:
     def add_by_part(values: Array) -> Array:
         return np.bincount(part_of_bit, values, count)
 
-    # A negative coupler is at least a share of its two linear terms: ab <= (a + b) / 2. A positive one is at least 0.
-    negative, positive = (
-        objective.over_couplers(side(objective.upper.data, 0)) / 2 for side in (np.minimum, np.maximum)
-    )
-    lowest = add_by_part(np.minimum(objective.linear + negative, 0))
+    positive = objective.over_couplers(np.maximum(objective.upper.data, 0)) / 2  # ab <= (a + b) / 2
+    lowest = add_by_part(np.minimum(objective.lower_slopes, 0))
     highest = add_by_part(np.maximum(objective.linear + positive, 0))
     levels = find_feasible(program)
     if levels is not None:
