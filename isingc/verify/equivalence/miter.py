@@ -21,7 +21,9 @@ from isingc.ir.numbers import FLOAT64_EXACT, Array
 _FLOAT_SHARE = 1e-9  # of a value's size: how far apart two float versions of it may be, beyond the rounding to integers
 _LEAST_WORK = 0.02  # that a call is charged, since its presolve takes time that CP-SAT hardly counts
 # The proofs are mostly linear, so all rows are in the relaxation from the start, and nothing goes on cuts or probing.
+# Presolve, without the rules that `solve` distrusts, turns some easy claims into hard ones.
 _PARAMETERS: dict[str, Any] = {
+    "cp_model_presolve": False,
     "linearization_level": 2,
     "add_lp_constraints_lazily": False,
     "cut_level": 0,
