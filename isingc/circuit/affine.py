@@ -15,11 +15,15 @@ _LEAST_SPARSE_PRODUCT = 20_000  # terms times states; below this, building a Sci
 
 def runs(starts: Array, lengths: Array) -> Array:
     """`start, start + 1, ...` for each run, end to end."""
-    stops = np.cumsum(lengths)
-    total = int(stops[-1]) if len(stops) else 0
+    stops = lengths.cumsum()
+    return _fill_runs(starts - stops + lengths, lengths, int(stops[-1]) if len(stops) else 0)
+
+
+def _fill_runs(shifts: Array, lengths: Array, total: int) -> Array:
+    """The numbers below `total`, in runs that are each moved by their own shift."""
     if total > MAX_TERMS:
         raise LimitError(f"this needs {total:,} linear terms, and the limit is {MAX_TERMS:,}")
-    return np.asarray(np.arange(total) + np.repeat(starts - stops + lengths, lengths))
+    return np.asarray(np.arange(total) + shifts.repeat(lengths))
 
 
 def item_rows(items: Array, width: int) -> Array:
@@ -33,11 +37,16 @@ def offsets(lengths: Array) -> Array:
     return result
 
 
+def _are_all_set(data: Array) -> bool:
+    """`data.all()`, which takes several times as long on the short arrays that most batches have."""
+    return bool(np.count_nonzero(data) == data.size)
+
+
 def reduce_runs(combine: np.ufunc, data: Array, indptr: Array) -> Array:
     """One result for each run of `data`; 0 for an empty run."""
     filled = indptr[1:] > indptr[:-1]
-    if len(data) == len(filled) and filled.all():
-        return data.copy()
+    if _are_all_set(filled):
+        return data.copy() if len(data) == len(filled) else combine.reduceat(data, indptr[:-1], dtype=data.dtype)
     result = np.zeros((len(filled), *data.shape[1:]), data.dtype)
     if len(data):
         result[filled] = combine.reduceat(data, indptr[:-1][filled])
@@ -46,14 +55,21 @@ def reduce_runs(combine: np.ufunc, data: Array, indptr: Array) -> Array:
 
 def first_of_runs(keys: Array) -> Array:
     """Where each run of equal keys begins."""
-    is_first = np.ones(len(keys), bool)
+    is_first = np.empty(len(keys), bool)
+    is_first[:1] = True
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
+    return is_first.nonzero()[0]
+
+
+def distinct_keys(keys: Array) -> Array:
+    """`np.unique` for a row of integers, in a fraction of its time."""
+    rising = np.sort(keys)
+    return np.asarray(rising[first_of_runs(rising)])
 
 
 def alike(keys: Array) -> Iterator[tuple[Any, Array]]:
     """Each distinct key, or row of keys, with the positions that have it."""
-    if len(keys) and (keys == keys[0]).all():
+    if len(keys) and _are_all_set(keys == keys[0]):
         yield keys[0].tolist(), np.arange(len(keys))
     elif len(keys):
         distinct, which = np.unique(keys, axis=0 if keys.ndim > 1 else None, return_inverse=True)
@@ -94,8 +110,8 @@ class Affine:
     def weighted(bits: Array, weights: Numbers | Array | int = 1) -> "Affine":
         """One row for each row of `bits`. A bit whose weight is zero may be any number."""
         count, width = bits.shape
-        coef = _numbers(weights).moved(lambda data: np.broadcast_to(data, bits.shape).ravel())
-        return Affine.from_terms(np.repeat(np.arange(count), width), bits.ravel(), coef, count)
+        coef = _numbers(weights).moved(lambda data: np.full(bits.shape, data, data.dtype).ravel())
+        return Affine.from_terms(np.arange(count).repeat(width), bits.ravel(), coef, count)
 
     @staticmethod
     def from_terms(rows: Array, cols: Array, coef: Numbers | Array, const: Numbers | int) -> "Affine":
@@ -103,12 +119,12 @@ class Affine:
         coef = _numbers(coef)
         const = const if isinstance(const, Numbers) else Numbers(np.zeros(const, np.int64), 1, 0)
         keys = (rows << 32) + cols
-        if not (keys[1:] > keys[:-1]).all():
-            order = np.argsort(keys, kind="stable")
+        if np.count_nonzero(keys[1:] <= keys[:-1]):
+            order = keys.argsort(kind="stable")
             firsts = first_of_runs(keys[order])
             coef = coef[order]
             if len(firsts) < len(order):
-                most = int(np.diff(firsts, append=len(order)).max())
+                most = max(int((firsts[1:] - firsts[:-1]).max(initial=0)), len(order) - int(firsts[-1]))
                 sums, order = coef.summed(lambda data: np.add.reduceat(data, firsts), most), order[firsts]
                 coef = (
                     sums
@@ -116,8 +132,8 @@ class Affine:
                     else Numbers(without_dust(sums.data, np.add.reduceat(np.abs(coef.data), firsts)))
                 )
             rows, cols = rows[order], cols[order]
-        if not coef.data.all():
-            kept = np.flatnonzero(coef.data)
+        if not _are_all_set(coef.data):
+            kept = (coef.data != 0).nonzero()[0]
             rows, cols, coef = rows[kept], cols[kept], coef[kept]
         return Affine(offsets(np.bincount(rows, minlength=const.shape[0])), cols, coef, const)
 
@@ -156,11 +172,13 @@ class Affine:
         return self.coef.den
 
     def __getitem__(self, rows: Array) -> "Affine":
-        if len(self.cols) == len(self) and self.lengths.all():
+        if len(self.cols) == len(self) and _are_all_set(self.lengths):
             return Affine(np.arange(len(rows) + 1), self.cols[rows], self.coef[rows], self.const[rows])
-        lengths = self.indptr[rows + 1] - self.indptr[rows]
-        terms = runs(self.indptr[rows], lengths)
-        return Affine(offsets(lengths), self.cols[terms], self.coef[terms], self.const[rows])
+        starts = self.indptr[rows]
+        lengths = self.indptr[rows + 1] - starts
+        indptr = offsets(lengths)
+        terms = _fill_runs(starts - indptr[:-1], lengths, int(indptr[-1]))
+        return Affine(indptr, self.cols[terms], self.coef[terms], self.const[rows])
 
     def row(self, number: int) -> "Affine":
         run = slice(self.indptr[number], self.indptr[number + 1])
@@ -194,9 +212,9 @@ class Affine:
     def __mul__(self, factors: Numbers | Array | int) -> "Affine":
         """By one number, or by one for each row."""
         factors = _numbers(factors)
-        by_term = factors.moved(lambda data: np.repeat(data, self.lengths)) if factors.shape else factors
+        by_term = factors.moved(lambda data: data.repeat(self.lengths)) if factors.shape else factors
         scaled = Affine(self.indptr, self.cols, self.coef * by_term, self.const * factors)
-        return scaled if scaled.coef.data.all() else scaled.only(scaled.coef.data != 0) + scaled.const
+        return scaled if _are_all_set(scaled.coef.data) else scaled.only(scaled.coef.data != 0) + scaled.const
 
     def summed(self, owners: Array, count: int) -> "Affine":
         """Row i of the result adds up the rows whose owner is i."""
@@ -207,11 +225,11 @@ class Affine:
             return totals
 
         const = self.const.summed(add_up, len(self))
-        return Affine.from_terms(np.repeat(owners, self.lengths), self.cols, self.coef, const)
+        return Affine.from_terms(owners.repeat(self.lengths), self.cols, self.coef, const)
 
     def summed_by(self, width: int, count: int) -> "Affine":
         """Row i of the result adds up the i-th run of `width` rows."""
-        return self if width == 1 else self.summed(np.repeat(np.arange(count), width), count)
+        return self if width == 1 else self.summed(np.arange(count).repeat(width), count)
 
     def moved(self, cols: Array) -> "Affine":
         """With each term on another bit."""
@@ -248,7 +266,7 @@ class Affine:
 
     def on(self, bits: Array, values: Array) -> Numbers:
         """As `at`, given values for just the rising `bits`."""
-        return Affine(self.indptr, np.searchsorted(bits, self.cols), self.coef, self.const).at(values)
+        return Affine(self.indptr, bits.searchsorted(self.cols), self.coef, self.const).at(values)
 
     def extremes(self) -> tuple[Array, Array]:
         """The numerators of each row's least and greatest value over all states of the bits, valid or not."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, first_of_runs, offsets, reduce_runs, runs
+from isingc.circuit.affine import Affine, distinct_keys, first_of_runs, offsets, reduce_runs, runs
 from isingc.errors import LimitError, Location
 from isingc.ir.numbers import Array, Numbers
 from isingc.limits import MAX_BITS
@@ -76,7 +76,7 @@ class Bits:
 
     def groups_of(self, bits: Array) -> Array:
         """The distinct groups, each named by its first bit."""
-        return np.unique(self.first[bits])
+        return distinct_keys(self.first[bits])
 
     def members(self, groups: Array) -> Array:
         return runs(groups, self.width[groups])

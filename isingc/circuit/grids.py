@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from isingc.circuit.affine import Affine, alike, first_of_runs, offsets
+from isingc.circuit.affine import Affine, alike, distinct_keys, first_of_runs, offsets
 from isingc.circuit.bits import Bits
 from isingc.errors import LimitError
 from isingc.ir.numbers import Array, Numbers
@@ -37,11 +37,12 @@ def narrow_rows(pool: Bits, forms: Affine, count: int, most: int) -> list[tuple[
     """Batches (rows, their groups) of the rows that read at most `most` groups. A batch's groups are alike."""
     arity = len(forms) // max(count, 1)
     keys = ((forms.rows // max(arity, 1)) << 32) + pool.first[forms.cols]
-    keys = keys[first_of_runs(keys)] if arity == 1 else np.unique(keys)
+    keys = keys[first_of_runs(keys)] if arity == 1 else distinct_keys(keys)
     counts = np.bincount(keys >> 32, minlength=count)
     starts, batches = offsets(counts), []
     for number in range(most + 1):
-        rows = np.flatnonzero(counts == number)
+        if not len(rows := (counts == number).nonzero()[0]):
+            continue
         groups = keys[starts[rows, None] + np.arange(number)] & 0xFFFFFFFF
         for _, like in alike(2 * pool.width[groups] + pool.is_one_hot[groups]):
             batches.append((rows[like], groups[like]))

@@ -24,7 +24,7 @@ class States(NamedTuple):
         return int(self.values.shape[1])
 
     def of(self, bits: Array) -> Array:
-        return np.asarray(self.values[np.searchsorted(self.bits, bits)])
+        return np.asarray(self.values[self.bits.searchsorted(bits)])
 
     def projected(self, bits: Array) -> "States":
         if len(bits) == len(self.bits):
@@ -89,7 +89,7 @@ class Reach:
         wanted = missing = self.pool.members(groups)
         tables = []
         for home in sorted({self._home[g] for g in groups.tolist() if g in self._home}, reverse=True):
-            still_missing = np.setdiff1d(missing, self._tables[home].bits, assume_unique=True)
+            still_missing = missing[~_are_among(missing, self._tables[home].bits)]
             if len(still_missing) < len(missing):
                 missing = still_missing
                 tables.append(self._tables[home])
@@ -100,20 +100,26 @@ class Reach:
         for place, table in enumerate([*tables, States(missing, self.pool.grid(free))]):
             assert joined is not None
             ahead = np.concatenate([wanted, *(later.bits for later in tables[place + 1 :])])
-            table = table.projected(np.intersect1d(table.bits, np.concatenate([ahead, joined.bits])))
+            table = table.projected(table.bits[_are_among(table.bits, np.concatenate([ahead, joined.bits]))])
             joined = _join(joined, table, max_rows)
             if joined is None:
                 return None
             self.largest = max(self.largest, joined.size)
-            joined = joined.projected(np.intersect1d(joined.bits, ahead))
+            joined = joined.projected(joined.bits[_are_among(joined.bits, ahead)])
         return joined
+
+
+def _are_among(bits: Array, others: Array) -> Array:
+    """`np.isin`, which takes ten times as long on the few bits of a table."""
+    rising = np.sort(others)
+    return np.asarray(rising.searchsorted(bits) < rising.searchsorted(bits, "right"))
 
 
 def _join(left: States, right: States, max_rows: int) -> States | None:
     """Each pair of states that agree on the bits that both have."""
     if not len(left.bits):
         return right if right.size <= max_rows else None
-    shared = np.intersect1d(left.bits, right.bits, assume_unique=True)
+    shared = left.bits[_are_among(left.bits, right.bits)]
     kinds = distinct_columns(np.concatenate([left.of(shared), right.of(shared)], axis=1))[1]
     order = np.argsort(kinds[left.size :], kind="stable")
     starts, stops = (np.searchsorted(kinds[left.size :][order], kinds[: left.size], side) for side in ("left", "right"))

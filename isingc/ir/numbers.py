@@ -24,13 +24,17 @@ class Numbers:
     """`data / den`. The data are int64 where `peak` proves that safe, else Python integers; float64 means inexact.
 
     Arithmetic never cancels, so a result's denominator depends on its operands' denominators alone.
+
+    Attributes:
+        is_exact: Whether they are fractions, and not floats.
     """
 
-    __slots__ = ("_peak", "data", "den")
+    __slots__ = ("_peak", "data", "den", "is_exact")
 
     def __init__(self, data: Any, den: int = 1, peak: int | None = None) -> None:
         self.data: Array = data if type(data) is np.ndarray else np.asarray(data, _storage_of(data))
         self.den = den
+        self.is_exact: bool = self.data.dtype.kind != "f"
         self._peak = peak
 
     @staticmethod
@@ -61,11 +65,6 @@ class Numbers:
     def shape(self) -> tuple[int, ...]:
         """That of the data."""
         return self.data.shape
-
-    @property
-    def is_exact(self) -> bool:
-        """Whether they are fractions, and not floats."""
-        return self.data.dtype.kind != "f"
 
     @property
     def peak(self) -> int:
@@ -154,6 +153,8 @@ class Numbers:
         if not (self.is_exact and other.is_exact):
             return Numbers(self.floats() + other.floats())
         a, b = (self, other) if self.den == other.den else _over_one_denominator(self, other)
+        if (peak := a.peak + b.peak) < _INT64_SAFE:
+            return Numbers(a.data + b.data, a.den, peak)
         peak = a._bound(lambda: a.peak + b.peak, b)
         return Numbers(a.sized(peak) + b.sized(peak), a.den, peak)
 
@@ -161,6 +162,8 @@ class Numbers:
         return self + -other
 
     def __mul__(self, other: "Numbers") -> "Numbers":
+        if self.is_exact and other.is_exact and (peak := self.peak * other.peak) < _INT64_SAFE:
+            return Numbers(self.data * other.data, _checked(self.den * other.den), peak)
         return self.multiplied(other, np.multiply, 1)
 
     def multiplied(self, other: "Numbers", product: Callable[[Array, Array], Any], terms: int) -> "Numbers":
@@ -198,6 +201,9 @@ class Numbers:
 
 def aligned(*parts: Numbers) -> tuple[list[Array], int]:
     """The parts' data over one denominator, ready to be compared or joined."""
+    den = parts[0].den
+    if len(data := [part.data for part in parts if part.is_exact and part.den == den]) == len(parts):
+        return data, den
     if not all(part.is_exact for part in parts):
         return [part.floats() for part in parts], 1
     scaled = _over_one_denominator(*parts)
