@@ -11,7 +11,8 @@ from isingc.errors import LimitError
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_BITS, MAX_COUPLERS
 
-_MOST_DENSE_BITS = 3_000
+_LEAST_DENSE_BITS, _MOST_DENSE_BITS = 100, 3_000
+_LEAST_DENSE_SHARE = 1 / 3  # of a square matrix; with fewer couplers, reading its zeros takes back what it saves
 _PLACE_BITS, _BIT_NUMBER_BITS = 15, MAX_BITS.bit_length()
 _MOST_SORTED_PRODUCTS = 2**_PLACE_BITS  # up to about here, setting up SciPy's products costs more than sorting
 
@@ -144,7 +145,8 @@ def _sort_products(left: Affine, left_coef: Array, right: Affine, right_coef: Ar
     pairs = keys >> _PLACE_BITS
     firsts = first_of_runs(pairs)
     sums = np.add.reduceat(values[keys & (2**_PLACE_BITS - 1)], firsts) if len(keys) else values
-    rows, cols = pairs[firsts] >> _BIT_NUMBER_BITS, pairs[firsts] & (2**_BIT_NUMBER_BITS - 1)
+    pairs = pairs[firsts]
+    rows, cols = pairs >> _BIT_NUMBER_BITS, pairs & (2**_BIT_NUMBER_BITS - 1)
     on_diagonal, kept = np.flatnonzero(rows == cols), np.flatnonzero((rows < cols) & (sums != 0))
     indptr = offsets(np.bincount(rows[kept], minlength=width)).astype(np.int32)
     upper = csr_array((sums[kept], cols[kept].astype(np.int32), indptr), (width, width))
@@ -167,18 +169,21 @@ def _keep_triangle(matrix: Any, side: np.ufunc) -> Any:
 def as_bqm(quadratic: Quadratic, bits: Array, labels: list[str], den: int) -> Any:
     """The quadratic over `den`, on the rising `bits`, which are all that it uses."""
     import dimod
+    from scipy.sparse import csr_array
 
-    upper, width = quadratic.upper, len(quadratic.linear)
+    upper, width, count = quadratic.upper, len(quadratic.linear), len(bits)
     place = np.zeros(width, np.int32)
-    place[bits] = np.arange(len(bits))
-    couplers = (
-        np.repeat(place, np.diff(upper.indptr)),
-        upper.indices.astype(np.int32, copy=False) if len(bits) == width else place[upper.indices],
-        upper.data if den == 1 else upper.data / den,
-    )
+    place[bits] = np.arange(count)
+    tails = upper.indices.astype(np.int32, copy=False) if count == width else place[upper.indices]
+    lengths, biases = np.diff(upper.indptr), upper.data if den == 1 else upper.data / den
+    is_dense = _LEAST_DENSE_BITS <= count <= _MOST_DENSE_BITS and upper.nnz > _LEAST_DENSE_SHARE * count**2
+    couplers = ((), (), ()) if is_dense else (place.repeat(lengths), tails, biases)
     bqm = dimod.BinaryQuadraticModel.from_numpy_vectors(
         quadratic.linear[bits] / den, couplers, quadratic.offset / den, "BINARY"
     )
+    if is_dense:  # dimod appends the couplers of a matrix, but searches for the place of each one in a list
+        indptr = offsets(lengths[bits]).astype(np.int32)
+        bqm.add_quadratic_from_dense(csr_array((biases, tails, indptr), (count, count)).toarray())
     # dimod offers these two to the classes that own a `Variables`. Relabelling would take twice as long.
     bqm.variables._clear()
     bqm.variables._extend(labels)
