@@ -44,13 +44,15 @@ class Budget:
             "fitting": options.search_work,
             "synthesis": options.search_work,
         }
+        self.asked: set[str] = set()  # the kinds of search whose allowance may have shaped the model
 
     def left(self, search: str) -> int:
+        self.asked.add(search)
         return self._left[search]
 
     def spend(self, search: str, work: int = 1) -> bool:
         """Whether a search of this size may run; if so, it is paid for."""
-        if work > self._left[search]:
+        if work > self.left(search):
             return False
         self._left[search] -= work
         return True
@@ -83,3 +85,9 @@ class Context:
         self.options = options
         self.budget = Budget(options)
         self.log = earlier.copy() if earlier else Log()
+
+    def resume(self, options: Options) -> "Context":
+        """The same candidate with another `search_work`. Its log goes on, and its enumerations stay spent."""
+        context = Context(options, self.log)
+        context.budget.spend("enumeration", context.budget.left("enumeration") - self.budget.left("enumeration"))
+        return context

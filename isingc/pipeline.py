@@ -192,8 +192,12 @@ class _Candidates:
         return (self.machine(circuit, most_edges) if most_edges else None) or self.smallest()
 
     def smallest(self) -> UnweightedModel:
-        options = replace(self._cheapest_encodings() if self.are_cheap else self.usual, search_work=_SEARCH_WORK)
-        best = self.gates(options)
+        options, tried = self._cheapest_encodings() if self.are_cheap else (self.usual, None)
+        options = replace(options, search_work=_SEARCH_WORK)
+        if tried and "fitting" not in tried.context.budget.asked:  # lowering it again would give the same circuit
+            best = _add_gadgets(replace(tried, context=tried.context.resume(options)))
+        else:
+            best = self.gates(options)
         if not self.are_cheap:
             return best
         if options.splits_sums and any(origin.kind in ("sum", "count") for origin in best.circuit.pool.origins):
@@ -210,22 +214,28 @@ class _Candidates:
                 rivals.append(tables if len(tables.bits) <= len(best.bits) else None)  # they are there to save bits
         return min(best, *filter(None, rivals), key=estimated_qubits) if any(rivals) else best
 
-    def _cheapest_encodings(self) -> Options:
-        """Tries the other encodings of one variable at a time, on models that search for nothing."""
+    def _cheapest_encodings(self) -> tuple[Options, Circuit | None]:
+        """Tries the other encodings of one variable at a time, on models that search for nothing.
 
-        def cost(options: Options) -> float:
+        Returns:
+            The winner's options, and its circuit if one was built.
+        """
+
+        def attempt(options: Options) -> tuple[float, Circuit | None]:
             with suppress(LimitError, PrecisionError):
-                return estimated_qubits(self.gates(options))
-            return np.inf
+                circuit = self.circuit(options)
+                return estimated_qubits(_add_gadgets(replace(circuit, pool=circuit.pool.copy()))), circuit
+            return np.inf, None
 
         options = self.usual
         trials = other_encodings(self.program, options.encodings, self.settled)[:_MOST_ENCODING_TRIALS]
-        best = cost(options) if trials else 0
+        least, best = attempt(options) if trials else (0, None)
         for name, kind in trials:
             candidate = replace(options, encodings={**options.encodings, name: kind})
-            if (tried := cost(candidate)) < best:
-                options, best = candidate, tried
-        return options
+            cost, circuit = attempt(candidate)
+            if cost < least:
+                options, least, best = candidate, cost, circuit
+        return options, best
 
 
 def _check_options(program: Program, options: Options) -> None:

@@ -193,7 +193,8 @@ class Affine:
     def only(self, kept: Array) -> "Affine":
         """With the terms that a mask keeps, and no constants."""
         zeros = Numbers(np.zeros(len(self), np.int64))
-        return Affine(offsets(kept)[self.indptr], self.cols[kept], self.coef[kept], zeros)
+        terms = kept.nonzero()[0]  # far faster to index by than a mask with no pattern
+        return Affine(offsets(kept)[self.indptr], self.cols[terms], self.coef[terms], zeros)
 
     def __add__(self, other: "Affine | Numbers | Array | int") -> "Affine":
         if not isinstance(other, Affine):
@@ -218,6 +219,8 @@ class Affine:
 
     def summed(self, owners: Array, count: int) -> "Affine":
         """Row i of the result adds up the rows whose owner is i."""
+        if len(owners) == count and self.coef.is_exact and _are_all_set(owners == np.arange(count)):
+            return self
 
         def add_up(data: Array) -> Array:
             totals = np.zeros(count, data.dtype)

@@ -1,5 +1,6 @@
 """The pool of bits: where each came from, and which belong together."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,12 @@ class Bits:
             self.origins.append(origin)
             self.starts.append(start)
         return bits
+
+    def copy(self) -> "Bits":
+        """A pool that can grow apart from this one."""
+        pool = copy.copy(self)
+        vars(pool).update((name, copy.copy(part)) for name, part in vars(self).items())
+        return pool
 
     def check_room(self, count: int, loc: Location | None) -> None:
         """Raises LimitError unless so many more bits fit."""

@@ -30,11 +30,11 @@ def polarities(circuit: Circuit) -> Array:
     needs = np.zeros(pool.count, np.uint8)
 
     def note(forms: Affine, by_row: Array) -> None:
-        by_term = np.repeat(by_row.astype(np.uint8), forms.lengths)
-        mirrored = (by_term >> 1) | ((by_term & 1) << 1)
-        errors = np.where(forms.coef.data > 0, by_term, mirrored)
+        by_term = by_row.astype(np.uint8).repeat(forms.lengths)
+        doubled = by_term * np.uint8(5)  # two copies of its two bits: shifted by one, they have changed places
+        errors = doubled >> (forms.coef.data < 0)
         for error in (FALSE_ONE, FALSE_ZERO):
-            needs[forms.cols[(errors & error) > 0]] |= error
+            needs[forms.cols.compress(errors & error)] |= error
 
     if not circuit.gates:
         return needs + BOTH

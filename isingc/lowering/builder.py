@@ -24,6 +24,29 @@ class TooWideError(Exception):
     """A form needs more digits than a gate can hold. The lowering then tries a table, and after that carries."""
 
 
+class BitsByKey:
+    """A dict that is read and written in batches. Each waits for the next question, so the last costs nothing."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, int] = {}
+        self._waiting: list[tuple[Array, Array]] = []
+
+    def __len__(self) -> int:
+        return len(self._known) + sum(len(keys) for keys, _ in self._waiting)
+
+    def add(self, keys: Array, bits: Array) -> None:
+        """The keys must be new and distinct."""
+        self._waiting.append((keys, bits))
+
+    def find(self, keys: Array) -> Array:
+        """The bit for each key, or -1."""
+        known = self._known
+        while self._waiting:
+            new, bits = self._waiting.pop()
+            known.update(zip(new.tolist(), bits.tolist(), strict=True))
+        return np.array([known.get(key, -1) for key in keys.tolist()], np.int64) if known else np.full(len(keys), -1)
+
+
 class Builder:
     """What the lowering functions share.
 
@@ -37,7 +60,7 @@ class Builder:
         self.constraints: list[Constraint] = []
         self.factors: list[tuple[Affine, Affine]] = []  # of the products, in batches
         self.product_count = 0
-        self.conjunctions: dict[int, int] = {}  # the bit for each pair of bits
+        self.conjunctions = BitsByKey()  # the bit for each pair of bits
         self.thresholds: dict[tuple[bytes, int], int] = {}  # the bit for each form and cut
         self.counts: dict[bytes, Affine] = {}  # the binary number for each plain sum of bits
         self.accepts_wide = False

@@ -23,11 +23,11 @@ def _find_conjunctions(builder: Builder, keys: Array) -> Array:
     """The bit for each of these distinct pairs of different bits, made if it is new."""
     known = builder.conjunctions
     builder.pool.check_room(len(keys) - len(known), builder.loc)  # looking up millions of keys would take many seconds
-    bits = np.array([known.get(key, -1) for key in keys.tolist()], np.int64) if known else np.full(len(keys), -1)
+    bits = known.find(keys)
     fresh = keys[bits < 0]
     made = builder.new_bits("and", len(fresh), 1)
     bits[bits < 0] = made[:, 0]
-    known.update(zip(fresh.tolist(), made[:, 0].tolist(), strict=True))
+    known.add(fresh, made[:, 0])
     builder.add(Conjunction(Affine.weighted(np.column_stack([fresh >> 32, fresh & 0xFFFFFFFF])), builder.loc, made))
     return bits
 
@@ -66,17 +66,19 @@ def _expanded(builder: Builder, left: Affine, right: Affine, owners: Array, coun
     a, b, coef, owner = left.cols[i], right.cols[j], left.coef[i] * right.coef[j], owners[rows[i]]
     # Within a group no bit is needed: two bits of a wall are both set if the later one is, and of a one-hot never.
     together = pool.first[a] == pool.first[b]
-    kept = np.flatnonzero(together & ((a == b) | ~pool.is_one_hot[a]))
-    within = Affine.from_terms(owner[kept], np.maximum(a, b)[kept], coef[kept], count)
+    within = None
+    if together.any():
+        kept, apart = np.flatnonzero(together & ((a == b) | ~pool.is_one_hot[a])), np.flatnonzero(~together)
+        within = Affine.from_terms(owner[kept], np.maximum(a, b)[kept], coef[kept], count)
+        a, b, coef, owner = a[apart], b[apart], coef[apart], owner[apart]
     # Like pairs are added up first, since they may cancel.
-    apart = np.flatnonzero(~together)
-    pairs, which = np.unique((np.minimum(a, b)[apart] << 32) + np.maximum(a, b)[apart], return_inverse=True)
-    by_pair = Affine.from_terms(owner[apart], which, coef[apart], count)
+    pairs, which = np.unique((np.minimum(a, b) << 32) + np.maximum(a, b), return_inverse=True)
+    by_pair = Affine.from_terms(owner, which, coef, count)
     bits, used = np.zeros(len(pairs), np.int64), np.flatnonzero(np.bincount(by_pair.cols))
     bits[used] = _find_conjunctions(builder, pairs[used])
     across = by_pair.moved(bits[by_pair.cols])
     linear = left * right.const + (right - right.const) * left.const
-    return within + across + linear.summed(owners, count)
+    return (across if within is None else within + across) + linear.summed(owners, count)
 
 
 def monomials(builder: Builder, factors: Array, coef: Numbers, owners: Array, count: int, in_objective: bool) -> Affine:

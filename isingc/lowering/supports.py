@@ -31,7 +31,8 @@ class Supports:
         for op in schedule([root], lambda op: () if op in self._known else unknown_operands(op)):
             if op not in self._known:
                 try:
-                    self._known[op] = np.broadcast_to(np.asarray(self._from_operands(op), object), op.shape)
+                    sets = np.asarray(self._from_operands(op), object)
+                    self._known[op] = sets if sets.shape == op.shape else np.broadcast_to(sets, op.shape)
                 except _TooManyError:
                     self._known[op] = None
         return self._known[root]

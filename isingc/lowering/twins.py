@@ -26,7 +26,7 @@ def find_twins(builder: Builder, forms: Affine, settings: Array) -> Iterator[Twi
     Rows are of one kind if they have the same coefficients on like groups, and the same row of `settings`.
     """
     pool, cols = builder.pool, forms.cols
-    if not (builder.options.tables and builder.budget.left("fitting")) or forms.coef.peak <= 1:
+    if not builder.options.tables or forms.coef.peak <= 1 or not builder.budget.left("fitting"):
         return
     if builder.budget.left("enumeration") < _ENUMERATIONS_PER_KIND:
         return

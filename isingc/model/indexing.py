@@ -12,12 +12,16 @@ from isingc.model.arranging import Key, known_key, numpy_errors
 from isingc.model.context import here, may_be_guarded
 from isingc.model.guards import guard_padded_index
 
+_MOST_LISTED_PER_PICK = 16  # of an array's elements; up to here, listing them all beats adding up offsets by axis
+
 
 def _picked(x: Op, key: Key) -> Op:
     """`x[key]` for a constant key, in time and memory that follow the result, so that a loop can take each row."""
     with numpy_errors():
         ones = np.broadcast_to(np.uint8(1), x.shape)[key]
         check_shape(np.shape(ones))
+        if x.size <= _MOST_LISTED_PER_PICK * np.size(ones):
+            return gather((x,), np.array(positions(x.shape)[key], order="C"))
         places = np.zeros(np.shape(ones), np.int64)
         for axis, length in enumerate(x.shape):
             offsets = np.arange(length).reshape(length, *[1] * (len(x.shape) - axis - 1))

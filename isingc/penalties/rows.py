@@ -79,7 +79,7 @@ def gather_rows(circuit: Circuit, gadgets: list[Gadget], starts: Array) -> Rows:
                 parts.append((each.inputs[idle], each.lo[idle], each.hi[idle]))
     forms = Affine.concatenate([part[0] for part in parts])
     lo, hi = (np.concatenate([np.zeros(0, np.int64), *(part[end] for part in parts)]) for end in (1, 2))
-    if circuit.gates:
+    if circuit.gates and len(forms):
         forms = _write_out_sums(circuit, gadgets, starts, forms, of_item, slopes, is_locked)
     const = forms.const.data
     return Rows(forms - forms.const, lo - const, hi - const, of_item, slopes, is_locked)
