@@ -46,11 +46,12 @@ def find_end_entries(graph: Graph) -> tuple[Array, Array]:
     return count - graph.highest_beneath(count - marks), graph.highest_beneath(marks)
 
 
-def tabulate_unary(graph: Graph) -> Unary:
+def tabulate_unary(graph: Graph, most_cells: int = _MOST_CELLS) -> Unary:
+    """If the tables would hold more than `most_cells`, the widest entries get none."""
     first, last = find_end_entries(graph)
     counts = (graph.hi - graph.lo)[last].astype(np.int64) + 1
     is_unary = (first == last) & (counts <= _MOST_LEVELS)
-    while is_unary.sum() * (width := int(counts[is_unary].max(initial=1))) > _MOST_CELLS:
+    while is_unary.sum() * (width := int(counts[is_unary].max(initial=1))) > most_cells:
         is_unary &= counts < width
     nodes, rows = np.flatnonzero(is_unary), np.cumsum(is_unary) - 1
     entries, values = nodes[nodes < graph.entries], np.zeros((len(nodes), width))

@@ -11,6 +11,7 @@ from isingc.flat.unary import find_end_entries, tabulate_unary
 from isingc.ir.numbers import Array
 
 _MOST_ROWS = 64  # the longest rows say most about what a random assignment may be
+_MOST_CELLS = 2**19  # enough for an image of 256 shades; bits always get tables. More would delay the search
 
 
 class Budget(NamedTuple):
@@ -45,7 +46,7 @@ def find_budgets(graph: Graph) -> list[Budget]:
         return []
     rows = rows[np.argsort(-forms.lengths[rows], kind="stable")[:_MOST_ROWS]]
     graph = replace(graph, constraints=graph.constraints[rows], objective=sums[rows[:1]]).pruned()
-    unary, found = tabulate_unary(graph), []
+    unary, found = tabulate_unary(graph, max(_MOST_CELLS, 2 * len(graph))), []
     for row, relation in enumerate(graph.constraints.relations):
         for sign in (-1, 1) if relation == Relation.EQUAL else (-1,):
             excess = graph.constraints.sums[np.array([row])].scaled(sign)
