@@ -20,7 +20,7 @@ _SLOW_HEURISTICS = ("feasibility_jump", "rins", "rens", "root_reduced_cost")
 def minimise(cost: Array, matrix: Array, lo: Array, hi: Array, least: Array, whole: bool = False) -> Array | None:
     """An x >= `least` of low `cost @ x` with `lo <= matrix @ x <= hi`, or None if none is found.
 
-    The result is in floats. Callers round it, and check the rounded result exactly.
+    The matrix is dense or CSR. The result is in floats. Callers round it, and check the rounded result exactly.
     """
     # HiGHS keeps one scheduler for each thread that calls it, and refuses to run with another number of threads than
     # that scheduler began with. On a thread of our own we neither meet the user's scheduler nor leave ours to them.
@@ -42,12 +42,12 @@ def _solve(cost: Array, matrix: Array, lo: Array, hi: Array, least: Array, whole
     for name in (f"mip_heuristic_run_{heuristic}" for heuristic in _SLOW_HEURISTICS):
         if solver.getOptionType(name)[0] == highspy.HighsStatus.kOk:  # older releases lack some of them
             check(solver.setOptionValue(name, False), f"set `{name}`")
-    count, (rows, cols) = len(cost), np.nonzero(matrix)
-    starts, values = np.searchsorted(rows, np.arange(len(matrix))).astype(np.int32), matrix[rows, cols].astype(float)
+    count, (rows, cols) = len(cost), matrix.nonzero()
+    starts, values = np.searchsorted(rows, np.arange(len(lo))).astype(np.int32), matrix[rows, cols].astype(float)
     check(solver.addVars(count, least, np.full(count, np.inf)), "add columns")
     every = np.arange(count, dtype=np.int32)
     check(solver.changeColsCost(count, every, cost), "set costs")
-    check(solver.addRows(len(matrix), lo, hi, len(rows), starts, cols.astype(np.int32), values), "add rows")
+    check(solver.addRows(len(lo), lo, hi, len(rows), starts, cols.astype(np.int32), values), "add rows")
     if whole:
         check(solver.changeColsIntegrality(count, every, np.ones(count, np.uint8)), "make columns whole")
     status = solver.run()

@@ -15,6 +15,7 @@ from isingc.penalties.precision import check_precision
 from isingc.penalties.swamping import check_objective
 from isingc.penalties.unweighted import UnweightedModel
 from isingc.penalties.weight_rules import Bounds, bound_weights
+from isingc.penalties.weight_rules.lagrangian import bound_by_lagrangian
 
 _MARGIN = 1 / 32  # of a bound, or of the median coefficient if that is more: how far above its bound a weight lies
 _LEAST_STEP = 2**-30  # of the largest coefficient, so that rounding cannot swallow a margin
@@ -78,7 +79,21 @@ def choose_weights(model: UnweightedModel, bias_bits: int | None = None) -> Weig
         PrecisionError: If float64, or signed integers of `bias_bits` bits, cannot hold the biases.
     """
     check_objective(model)
-    model, (bounds, rules) = _centre_and_bound(model)
+    model, bounds = _centre_and_bound(model)
+    try:
+        return _weigh_above(model, bounds, bias_bits)
+    except PrecisionError:
+        # This rule takes a linear program, so it is kept for integers that are too narrow without it.
+        if not (bias_bits and model.gadgets and model.is_on_grid):
+            raise
+        priced = bound_by_lagrangian(model)
+        if priced.max() >= bounds.values.max():
+            raise
+    return _weigh_above(model, Bounds(priced, {"Lagrangian": len(priced)}), bias_bits)
+
+
+def _weigh_above(model: UnweightedModel, proved: Bounds, bias_bits: int | None) -> WeightedModel:
+    bounds, rules = proved
     sizes = model.objective.sizes if model.objective.span else model.written.sizes
     typical = float(np.median(sizes[:_MEDIAN_OF])) if len(sizes) else 0
     if not len(sizes):

@@ -1,4 +1,7 @@
-"""A look for any feasible assignment, short enough for the compiler: a few milliseconds, and never numba."""
+"""A look for any feasible assignment, short enough for the compiler: a few milliseconds, and never numba.
+
+Where a better one decides whether a model fits, `improve` looks for longer.
+"""
 
 from dataclasses import replace
 
@@ -12,7 +15,7 @@ from isingc.ir.ops import MatMul
 from isingc.ir.program import Program
 from isingc.search.groups import find_groups, make_whole
 from isingc.search.landscape import lay_out
-from isingc.search.portfolio import draw_seed
+from isingc.search.portfolio import FOR_KNAPSACKS, draw_seed
 from isingc.search.runs import Run, perform
 from isingc.search.searcher import DESCENT
 
@@ -21,6 +24,7 @@ _MOST_CHEAP_GUESSES, _CHEAP_ELEMENTS = 1_024, 150_000  # so few cost little more
 _MOST_TERMS, _MOST_WALKED_TERMS = 50_000, 5_000  # of a program that is flattened, and of one that gets a descent
 _TERMS_PER_OP = 40  # flattening an op takes as long as this many terms, however small it is
 _WORK = 10_000  # of the descent: about a hundred moves
+_LONG_WORK_PER_PAIR, _MOST_LONG_WORK = 1_000, 1_500_000  # of `improve`, by pairs of entries: half a second at most
 
 
 def glance(program: Program) -> Array | None:
@@ -49,6 +53,16 @@ def glance(program: Program) -> Array | None:
             found = perform(landscape, Run(DESCENT, best, _WORK, draw_seed(rng)), Clock(), is_compiled=False)
             best, is_feasible = _best_of(program, np.column_stack([best, found.levels]))
     return best if is_feasible else None
+
+
+def improve(program: Program, levels: Array) -> Array:
+    """A feasible assignment that is no worse than this feasible one, from a longer run. It is always the same."""
+    program = replace(program, outputs={}, preferences=())
+    if _count_terms(program) > _MOST_WALKED_TERMS or not (landscape := lay_out(flatten(program))).movers:
+        return levels
+    work, seed = min(len(levels) ** 2 * _LONG_WORK_PER_PAIR, _MOST_LONG_WORK), draw_seed(np.random.default_rng(0))
+    found = perform(landscape, Run(FOR_KNAPSACKS, levels, work, seed), Clock(), is_compiled=False)
+    return _best_of(program, np.column_stack([levels, found.levels]))[0]
 
 
 def _best_of(program: Program, levels: Array) -> tuple[Array, bool]:

@@ -12,11 +12,12 @@ from isingc.search.kernel.walking import BREAKOUT, CAPPED, PRICED
 from isingc.search.landscape import Landscape
 from isingc.search.runs import Found, Run, Style
 
+FOR_KNAPSACKS = Style(PRICED, 0.05, 0.005, 50, rebate=0.9)  # their optima lie near that of the Lagrangian
 # Each style is there for the programs that it solves many times faster than the others do.
 _WITH_BOTH = (
     Style(PRICED, 0.1, 0.02, 50, rebate=0.6),  # assignments under capacities
     Style(BREAKOUT, patience=4),  # schedules, and whatever is hard to make feasible
-    Style(PRICED, 0.05, 0.005, 50, rebate=0.9),  # knapsacks, whose optima lie near that of the Lagrangian
+    FOR_KNAPSACKS,
     Style(PRICED, 0.1, 0.002),  # equalities
     Style(CAPPED, 0.2, 0.02),  # attacks on networks
 )

@@ -72,6 +72,7 @@ def offer_synthesised(batch: Staircase | Constraint, site: Site) -> Offers:
     budget = site.circuit.context.budget
     widths = batch.inputs.lengths + _outputs(batch).shape[1]
     is_narrow = (widths <= _MOST_BITS) & (_search_work(np.minimum(widths, _MOST_BITS)) <= budget.left("synthesis"))
+    is_narrow &= ~_need_prices(batch, site)
     narrow = np.flatnonzero(is_narrow & ((_slack_bits(batch) > 0) | isinstance(batch, Staircase)))
     if not len(narrow):
         return
@@ -82,6 +83,15 @@ def offer_synthesised(batch: Staircase | Constraint, site: Site) -> Offers:
         if gadget := _synthesise(batch.take(items), site):
             site.circuit.context.log.note("synthesised gadgets", len(items), batch.loc)
             yield items, gadget
+
+
+def _need_prices(batch: Staircase | Constraint, site: Site) -> Array:
+    """The tops of long additions, in narrow integers: the Lagrangian rule can price only a graded gadget."""
+    circuit, forms = site.circuit, batch.inputs
+    if not (isinstance(batch, Constraint) and circuit.context.options.bias_bits and circuit.program.objective):
+        return np.zeros(len(batch), bool)
+    is_carry = np.array([origin.kind == "carry" for origin in circuit.pool.origins], bool)
+    return reduce_runs(np.maximum, is_carry[circuit.pool.origin_numbers(forms.cols)], forms.indptr)
 
 
 def _search_work(width: Any) -> Any:

@@ -19,6 +19,8 @@ permutation, the partial sums of a row), no second rule may undercut it on just 
 bits that two rows read, in rows that the packing rule leaves alone; the cardinality and encoding rules take bits that
 one row reads; the local rule takes nothing that a constraint depends on. Where the packing and cardinality rules meet,
 both bound each item of the row by its slope times a cost per step, so the cheaper way of mending serves them all.
+
+The Lagrangian rule is of neither kind, and is not in `RULES`. Its bounds are taken all together, or not at all.
 """
 
 from collections.abc import Callable
