@@ -51,7 +51,8 @@ class Op:
     multiplies: ClassVar[bool] = False  # its result has the digits of both operands
 
     def __post_init__(self) -> None:
-        check_shape(self.shape)
+        if self.shape:  # an imported model has thousands of scalars
+            check_shape(self.shape)
         is_constant, is_curved, is_inexact, is_partial = True, False, False, False
         for operand in self.operands:
             is_constant &= operand.is_constant
