@@ -45,13 +45,14 @@ class Rule(NamedTuple):
     name: str
     bound: Callable[[UnweightedModel], Array]
     is_costly: bool = False  # it runs only while the rules before it leave some bound loose
+    reads_rows: bool = False  # it bounds nothing in a model with no constraint and no one-hot group
 
 
 RULES = (
     Rule("path", bound_by_path),
-    Rule("permutation", bound_by_permutation),
-    Rule("packing", bound_by_packing),
-    Rule("cardinality", bound_by_cardinality),
+    Rule("permutation", bound_by_permutation, reads_rows=True),
+    Rule("packing", bound_by_packing, reads_rows=True),
+    Rule("cardinality", bound_by_cardinality, reads_rows=True),
     Rule("encoding", bound_by_encoding),
     Rule("local", bound_by_local_effect),
     Rule("global", bound_by_global_gap, is_costly=True),
@@ -70,6 +71,8 @@ def bound_weights(model: UnweightedModel) -> Bounds:
         return Bounds(np.zeros(count), {})
     least, winners = np.full(count, np.inf), np.zeros(count, np.int64)
     for number, rule in enumerate(RULES):
+        if rule.reads_rows and not len(model.rows.lo):
+            continue
         if not rule.is_costly or least.max() > span * _TIGHT_SHARE:
             bounds = rule.bound(model)
             winners[bounds < least], least = number, np.minimum(least, bounds)
