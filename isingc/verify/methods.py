@@ -10,6 +10,7 @@ from isingc.errors import InputError, LimitError
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_ENUMERATED_BITS, MAX_EXACT_WIDTH, MAX_TRUTH_TABLE_ROWS
 from isingc.penalties.weight_rules import bound_weights
+from isingc.penalties.weight_rules.lagrangian import bound_by_lagrangian
 from isingc.verify.gadgets import check_gadgets, unguarded
 from isingc.verify.landscape import Lowest
 from isingc.verify.referee import Referee
@@ -171,6 +172,10 @@ def _weak_weights(referee: Referee) -> str:
     lowering = referee.lowering
     unweighted, weights = lowering.unweighted, lowering.weights
     bounds = bound_weights(unweighted).values
+    if (
+        lowering.bias_bits and (weights <= bounds).any()
+    ):  # the Lagrangian rule holds for all items together, or for none
+        bounds = min(bounds, bound_by_lagrangian(unweighted), key=lambda each: np.count_nonzero(weights <= each))
     is_weak = weights <= bounds
     if not referee.program.objective:
         is_weak, bounds = weights < unweighted.den, bounds + unweighted.den

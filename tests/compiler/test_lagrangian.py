@@ -95,3 +95,18 @@ def test_a_knapsack_of_30_items_and_3_rows_fits_16_bits(seed):
     assert fits(compiled, 16) and compiled.lowering.is_proved and set(compiled.lowering.rules) == {"Lagrangian"}
     best = milp(-values, constraints=LinearConstraint(sizes, ub=room), integrality=1, bounds=(0, 1)).x.round()
     assert compiled.bqm.energy(compiled.encode({"x": best.astype(int)})) == -values @ best
+
+
+def test_verify_accepts_these_weights_only_all_together():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 1001, 20)
+    values = sizes + rng.integers(500, size=20)
+    model = ic.parse(f"var x: bit[20]\nrequire room: {sizes.tolist()} @ x <= 5000\nmaximize {values.tolist()} @ x")
+    compiled = model.compile(bits=16)
+    assert set(compiled.lowering.rules) == {"Lagrangian"}
+    assert "not above their bounds" not in str(compiled.verify(method="gadget by gadget"))
+    weights = compiled.lowering.weights.copy()
+    weights[0] -= 2
+    lowering = replace(compiled.lowering, weights=weights)
+    weakened = replace(compiled, bqm=lowering.bqm(), lowering=lowering)
+    assert "not above their bounds" in str(weakened.verify(method="gadget by gadget"))
