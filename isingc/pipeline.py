@@ -11,8 +11,6 @@ from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 
-import numpy as np
-
 from isingc.circuit.circuit import Circuit
 from isingc.circuit.encodings import ENCODINGS
 from isingc.context import Context, Log, Options
@@ -38,7 +36,7 @@ from isingc.passes.split_big_m import split_big_m
 from isingc.passes.split_sums import split_sums
 from isingc.passes.split_zero_products import split_zero_products
 from isingc.passes.state_machine import as_machine
-from isingc.penalties.cost import estimated_qubits
+from isingc.penalties.cost import Costed, choose_cheaper, estimated_qubits
 from isingc.penalties.integers import check_integer_objective
 from isingc.penalties.selection import choose_gadgets
 from isingc.penalties.swamping import check_objective
@@ -221,20 +219,21 @@ class _Candidates:
             The winner's options, and its circuit if one was built.
         """
 
-        def attempt(options: Options) -> tuple[float, Circuit | None]:
+        def attempt(options: Options) -> tuple[Costed | None, Circuit | None]:
             with suppress(LimitError, PrecisionError):
                 circuit = self.circuit(options)
-                return estimated_qubits(_add_gadgets(replace(circuit, pool=circuit.pool.copy()))), circuit
-            return np.inf, None
+                model = _add_gadgets(replace(circuit, pool=circuit.pool.copy()))
+                return Costed(model, estimated_qubits(model)), circuit
+            return None, None
 
         options = self.usual
         trials = other_encodings(self.program, options.encodings, self.settled)[:_MOST_ENCODING_TRIALS]
-        least, best = attempt(options) if trials else (0, None)
+        least, best = attempt(options) if trials else (None, None)
         for name, kind in trials:
             candidate = replace(options, encodings={**options.encodings, name: kind})
-            cost, circuit = attempt(candidate)
-            if cost < least:
-                options, least, best = candidate, cost, circuit
+            tried, circuit = attempt(candidate)
+            if tried and (not least or choose_cheaper(least, tried) is tried):
+                options, least, best = candidate, tried, circuit
         return options, best
 
 

@@ -79,7 +79,7 @@ def choose_weights(model: UnweightedModel, bias_bits: int | None = None) -> Weig
         PrecisionError: If float64, or signed integers of `bias_bits` bits, cannot hold the biases.
     """
     check_objective(model)
-    model, bounds = _centre_and_bound(model)
+    model, bounds = centre_and_bound(model)
     try:
         return _weigh_above(model, bounds, bias_bits)
     except PrecisionError:
@@ -111,7 +111,7 @@ def _weigh_above(model: UnweightedModel, proved: Bounds, bias_bits: int | None) 
     return _check_and_scale(WeightedModel(model, bounds, weights, step, bias_bits=bias_bits, rules=rules))
 
 
-def _centre_and_bound(model: UnweightedModel) -> tuple[UnweightedModel, Bounds]:
+def centre_and_bound(model: UnweightedModel) -> tuple[UnweightedModel, Bounds]:
     """With the objective centred, unless it gives lower bounds as it was written."""
     centred = centre_objective(model) if model.gadgets and not model.centred else None
     candidates = [(each, bound_weights(each)) for each in (centred, model) if each]

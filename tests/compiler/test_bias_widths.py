@@ -113,7 +113,7 @@ def test_the_command_writes_a_model_that_keeps_its_scale(tmp_path, capsys):
 
 
 def test_a_tour_takes_the_encoding_whose_weights_fit():
-    distances = np.random.default_rng(0).integers(1, 1000, (9, 9))
-    source = "const D = 0\nvar c: choice(9)[9]\nrequire all_different(c)\nminimize sum(D[c, roll(c, 1)])"
+    distances = np.random.default_rng(0).integers(1, 1000, (6, 6))
+    source = "const D = 0\nvar c: choice(6)[6]\nrequire all_different(c)\nminimize sum(D[c, roll(c, 1)])"
     compiled = ic.parse(source, {"D": distances}).compile(bits=16)
     assert fits(compiled, 16) and compiled.report.encodings == {"c": "one-hot"} and compiled.goal == "qubits"

@@ -111,6 +111,13 @@ def test_a_tour_keeps_its_weight_beside_an_unused_bit_and_under_a_shift(spelling
     assert tour(spelling, DISTANCES + 5000 * np.arange(12)).scales.heaviest == plain
 
 
+@pytest.mark.parametrize("count", [8, 10])
+def test_a_small_tour_takes_the_encoding_with_the_permutation_rule(count):
+    distances = DISTANCES[:count, :count]
+    compiled = ic.parse("const D = 0\n" + TOURS["choices"].replace("12", str(count)), {"D": distances}).compile()
+    assert compiled.report.encodings == {"c": "one-hot"} and compiled.scales.heaviest < distances.max()
+
+
 def test_each_connected_part_has_its_own_bound():
     rows = "".join(f"require {name}: [3, 5, 7, 11, 13, 17] @ {name}_bits == 28\n" for name in ("small", "large"))
     objective = "minimize -sum(small_bits * roll(small_bits, 1)) - 1000 * sum(large_bits * roll(large_bits, 1))"
