@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 
+from isingc.clock import Clock
 from isingc.errors import InfeasibleError, InputError, LimitError, PrecisionError
 from isingc.exact.conflict import find_conflict
 from isingc.exact.dynamic import solve_dynamically
@@ -15,7 +16,6 @@ from isingc.exact.listing import list_all_better, list_cheapest, list_everything
 from isingc.exact.starting import search_at_length, search_briefly
 from isingc.exact.task import Task
 from isingc.exact.tours import solve_tour
-from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
 from isingc.ir.proof import Proof

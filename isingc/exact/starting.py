@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.exact.task import Task
-from isingc.hardware.search.problem import Clock
 from isingc.search import Searcher
 from isingc.search.workers import load_loops
 

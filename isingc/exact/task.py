@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.flat import Graph, flatten
 from isingc.flat.unary import Unary, tabulate_unary
-from isingc.hardware.search.problem import Clock
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program

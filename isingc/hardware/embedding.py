@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.errors import EmbeddingError, InputError
 from isingc.files import PathLike
 from isingc.hardware.graphs import Graph
@@ -24,7 +25,6 @@ from isingc.hardware.ranges import HEADROOM, demands
 from isingc.hardware.report import EmbeddingReport
 from isingc.hardware.saved import Chains, follow_moved_lines, load_chains, owners_from, save_chains
 from isingc.hardware.search import find_chains
-from isingc.hardware.search.problem import Clock
 from isingc.hardware.targets import Target, as_target
 from isingc.limits import MAX_EMBEDDING_EFFORT
 

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.errors import EmbeddingError
 from isingc.hardware.graphs import FREE, Graph, Ints
 from isingc.hardware.layout import Layout, lay_out
 from isingc.hardware.search.ocean import busclique_suits, by_busclique, by_minorminer
-from isingc.hardware.search.problem import Clock, Found, Problem
+from isingc.hardware.search.problem import Found, Problem
 from isingc.hardware.search.tries import by_placer
 from isingc.hardware.stamping import Copy, Stamper
 from isingc.hardware.targets import Target

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.errors import LimitError
-from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
 from isingc.sampling.reading import Reads

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from tqdm import tqdm
 
+from isingc.clock import Clock
 from isingc.errors import InputError
-from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.sampling.problem import Problem
 from isingc.sampling.samplers import Sampler

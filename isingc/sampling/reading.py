@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isingc.artifact import Artifact
+from isingc.clock import Clock
 from isingc.errors import InputError, LimitError
 from isingc.hardware import Embedding
 from isingc.hardware.physics import Physics, simulated_physics
-from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.limits import MAX_SAMPLED_BITS
 from isingc.sampling.chips import Chip, RunOnChip, find_target, make_plan

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isingc.circuit.affine import first_of_runs, offsets, reduce_runs, runs
+from isingc.clock import Clock
 from isingc.flat import Graph, Relation, Sums
 from isingc.flat.evaluation import apply, batches
 from isingc.flat.logic import FLOAT_MARGIN
-from isingc.hardware.search.problem import Clock
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.flat import flatten
-from isingc.hardware.search.problem import Clock
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.ops import MatMul

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from isingc.hardware.search.problem import Clock
+from isingc.clock import Clock
 from isingc.ir.numbers import Array
 from isingc.search.kernel import walking
 from isingc.search.kernel.layout import Walker

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.flat import flatten
 from isingc.flat.evaluation import node_values, shortfalls, sum_values
-from isingc.hardware.search.problem import Clock
 from isingc.ir.interpreter import run
 from isingc.ir.numbers import Array
 from isingc.ir.program import Program

@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cache
 
-from isingc.hardware.search.problem import Clock
+from isingc.clock import Clock
 from isingc.search.landscape import Landscape
 from isingc.search.runs import Found, Run, perform
 

@@ -9,12 +9,12 @@ import pytest
 
 import isingc as ic
 from isingc.cli import main
+from isingc.clock import Clock
 from isingc.exact import proving
 from isingc.exact.disjunctions import find_machines
 from isingc.exact.general import solve_generally
 from isingc.exact.task import Task
 from isingc.exact.tours import find_tour
-from isingc.hardware.search.problem import Clock
 
 CONFLICT = """var x: bit[6]
 require staff: sum(x) >= 4

@@ -11,10 +11,10 @@ from importlib import import_module
 import networkx as nx
 import pytest
 
+from isingc.clock import Clock
 from isingc.errors import EmbeddingError
 from isingc.hardware import embed
 from isingc.hardware.search.annealing import schedule
-from isingc.hardware.search.problem import Clock
 from isingc.hardware.search.running import Runner, Try
 
 CHIP = "pegasus:4"

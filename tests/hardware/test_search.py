@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from minorminer.busclique import find_clique_embedding
 
+from isingc.clock import Clock
 from isingc.errors import EmbeddingError, InputError
 from isingc.hardware import as_target, embed
 from isingc.hardware.graphs import FREE
@@ -14,7 +15,7 @@ from isingc.hardware.search import tries
 from isingc.hardware.search.bounds import obstacle, widest_front
 from isingc.hardware.search.floor import Floor
 from isingc.hardware.search.ocean import by_minorminer
-from isingc.hardware.search.problem import Clock, Found, Problem
+from isingc.hardware.search.problem import Found, Problem
 from isingc.hardware.search.strategy import Strategy
 from isingc.hardware.search.tracks import dead_couplers
 

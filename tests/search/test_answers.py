@@ -12,8 +12,8 @@ from random_programs import random_program
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import isingc as ic
+from isingc.clock import Clock
 from isingc.flat import flatten
-from isingc.hardware.search.problem import Clock
 from isingc.ir.interpreter import run
 from isingc.search import glance
 from isingc.search.beam import Beam

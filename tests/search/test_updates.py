@@ -8,9 +8,9 @@ import pytest
 from random_programs import random_program
 
 import isingc as ic
+from isingc.clock import Clock
 from isingc.flat import flatten
 from isingc.flat.evaluation import node_values, shortfalls, sum_values
-from isingc.hardware.search.problem import Clock
 from isingc.ir.interpreter import run
 from isingc.search.groups import find_groups, make_whole
 from isingc.search.kernel.walking import BREAKOUT, CAPPED, PRICED

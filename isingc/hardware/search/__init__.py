@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.errors import EmbeddingError
 from isingc.hardware.graphs import FREE, Ints
 from isingc.hardware.ising import Ising
 from isingc.hardware.physical import strain
 from isingc.hardware.search.bounds import obstacle
 from isingc.hardware.search.pieces import search_in_pieces
-from isingc.hardware.search.problem import Clock, Found, Problem
+from isingc.hardware.search.problem import Found, Problem
 from isingc.hardware.search.running import Runner
 from isingc.hardware.search.strategy import Strategy
 from isingc.hardware.targets import Target

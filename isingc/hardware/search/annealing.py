@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from isingc.hardware.search.problem import Clock
+from isingc.clock import Clock
 
 Singles = NDArray[np.float32]
 Indices = NDArray[np.uint32]

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.hardware.graphs import FREE, Graph, Ints, owners_of
 from isingc.hardware.lattice import Lattice
 from isingc.hardware.search.bounds import widest_front
-from isingc.hardware.search.problem import Clock, Found, Problem
+from isingc.hardware.search.problem import Found, Problem
 
 
 def by_minorminer(problem: Problem, seed: int, clock: Clock, *, window: bool = False, **options: Any) -> Found | None:

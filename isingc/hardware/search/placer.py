@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from isingc.clock import Clock
 from isingc.hardware.graphs import Floats, Graph, Ints
 from isingc.hardware.search.annealing import Indices, Ramp, Singles, along, chain_costs, random_state, schedule
 from isingc.hardware.search.floor import COUNT, FIRST, LINE, Floor
-from isingc.hardware.search.problem import Clock
 
 _FAIR_CHANCE, _HOPELESS = 0.25, 4  # a layout this far into its last stage, with this many faults to a variable, is lost
 

@@ -1,8 +1,5 @@
 """What every search is given, and what it returns."""
 
-import math
-import time
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -43,19 +40,3 @@ class Found(NamedTuple):
     @property
     def cost(self) -> float:
         return float(self.qubits * np.bincount(self.owners[self.owners != FREE]).max() ** LONGEST_CHAIN_POWER)
-
-
-@dataclass
-class Clock:
-    """Tells searches when to stop. The deadline is in epoch seconds, so that it can be sent to another machine."""
-
-    deadline: float = math.inf
-    cancelled: bool = False
-
-    @property
-    def left(self) -> float:
-        return 0.0 if self.cancelled else max(self.deadline - time.time(), 0.0)
-
-    @property
-    def is_limited(self) -> bool:
-        return self.deadline < math.inf

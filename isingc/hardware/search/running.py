@@ -13,7 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from isingc.hardware.search.problem import Clock, Found
+from isingc.clock import Clock
+from isingc.hardware.search.problem import Found
 
 _POLL = 0.02  # seconds
 _PR_SET_PDEATHSIG = 1

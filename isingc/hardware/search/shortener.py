@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from isingc.clock import Clock
 from isingc.hardware.graphs import FREE, Floats, Ints, chain_lengths
 from isingc.hardware.search.annealing import Indices, Ramp, Singles, along, chain_costs, random_state, schedule
-from isingc.hardware.search.problem import Clock, Problem
+from isingc.hardware.search.problem import Problem
 
 MOST_CELLS = 50_000_000
 """The tables hold a cell for each variable and qubit. Past this many, a model goes without the shortener."""

@@ -5,12 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from isingc.clock import Clock
 from isingc.hardware.graphs import Graph, Ints
 from isingc.hardware.lattice import Lattice
 from isingc.hardware.search import starts
 from isingc.hardware.search.floor import Floor
 from isingc.hardware.search.placer import place
-from isingc.hardware.search.problem import Clock, Found, Problem
+from isingc.hardware.search.problem import Found, Problem
 from isingc.hardware.search.shortener import shorten
 from isingc.hardware.search.tracks import assign_tracks, dead_couplers
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from isingc.artifact import Artifact
+from isingc.clock import Clock
 from isingc.errors import EmbeddingError, InputError
 from isingc.hardware import Embedding, Target, as_target, embed, range_violations
 from isingc.hardware.ising import Ising
-from isingc.hardware.search.problem import Clock, Problem
+from isingc.hardware.search.problem import Problem
 from isingc.sampling.checks import checked_count
 from isingc.sampling.request import Request
 from isingc.sampling.samplers import Sampler

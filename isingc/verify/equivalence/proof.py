@@ -6,9 +6,9 @@ from typing import NamedTuple
 from isingc.circuit.affine import Affine
 from isingc.circuit.gates import Gate
 from isingc.circuit.polarity import polarities
+from isingc.clock import Clock
 from isingc.errors import InfeasibleError, LimitError, PrecisionError
 from isingc.exact.task import Task
-from isingc.hardware.search.problem import Clock
 from isingc.verify.equivalence import faithfulness, soundness
 from isingc.verify.equivalence.lemmas import prove_lemmas
 from isingc.verify.equivalence.miter import Miter
